@@ -1,0 +1,1 @@
+"""A model in, files out. Nothing here imports Numba."""

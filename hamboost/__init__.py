@@ -1,0 +1,33 @@
+"""Tiny boosted classifiers with identical integer scores in Python, ONNX and C."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hamboost.estimator import HamBoostClassifier as HamBoostClassifier
+    from hamboost.exporters.c_source import export_c as export_c
+    from hamboost.exporters.onnx_graph import export_onnx as export_onnx
+    from hamboost.model import Model as Model
+    from hamboost.model import load as load
+    from hamboost.transformer import WindowFeatures as WindowFeatures
+
+# Imported on first use: scikit-learn, Numba and onnx each take longer than `--help` may.
+_HOMES = {
+    "HamBoostClassifier": "hamboost.estimator",
+    "Model": "hamboost.model",
+    "WindowFeatures": "hamboost.transformer",
+    "export_c": "hamboost.exporters.c_source",
+    "export_onnx": "hamboost.exporters.onnx_graph",
+    "load": "hamboost.model",
+}
+__all__ = ["HamBoostClassifier", "Model", "WindowFeatures", "export_c", "export_onnx", "load"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hamboost' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

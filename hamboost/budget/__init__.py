@@ -1,0 +1,1 @@
+"""Training to a flash budget."""

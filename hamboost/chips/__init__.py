@@ -1,0 +1,1 @@
+"""Compiling, measuring and running exported models."""

@@ -1,0 +1,1 @@
+"""AdaBoost.MH on arrays: rows in, a forest out, no I/O."""
