@@ -1,0 +1,149 @@
+"""How well a model does on labelled rows."""
+
+import math
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from hamboost import decisions
+from hamboost.arrays import Array, Bools, Doubles, Indices, Ints
+from hamboost.errors import InputError
+from hamboost.model import Model
+from hamboost.modelfile import Label
+
+Z_95 = 1.959963984540054
+
+
+class ClassFigures(msgspec.Struct, frozen=True):
+    """One class, or one label, against the rest. A ratio of no rows is None."""
+
+    label: Label
+    support: int  # rows that truly are of this class
+    predicted: int  # rows that the model gave it
+    correct: int  # rows that are both
+    precision: float | None
+    recall: float | None
+    f1: float | None
+
+
+class Evaluation(msgspec.Struct, frozen=True):
+    """A model's figures on one set of rows."""
+
+    rows: int
+    multilabel: bool
+    error: float  # the fraction of wrong rows; for multi-label, the Hamming loss
+    error_interval: tuple[float, float]  # Wilson's, at 95%
+    wrong_rows: int  # for multi-label, those with any label wrong
+    log_loss: float | None  # in nats, over rows of a known class; for multi-label, per label
+    classes: tuple[Label, ...]
+    per_class: tuple[ClassFigures, ...]
+    confusion: tuple[tuple[int, ...], ...]  # [true][predicted]; empty for multi-label
+    unknown_labels: dict[str, int]  # rows of each class that the model lacks, all counted as wrong
+
+
+def evaluate(model: Model, X: Any, y: Any) -> Evaluation:
+    """Measure `model` on rows `X` with true labels `y` (0 or 1 in [rows, labels] if multi-label)."""
+    return evaluate_scores(model, model.scores(X), y)
+
+
+def evaluate_scores(model: Model, scores: Ints, y: Any) -> Evaluation:
+    """As `evaluate`, from scores that are already at hand."""
+    truth = y if isinstance(y, np.ndarray) else np.array(y, dtype=object)
+    shape = scores.shape if model.multilabel else scores.shape[:1]
+    if truth.shape != shape:
+        raise InputError(f"expected labels of shape {shape}, not {truth.shape}")
+    if not len(scores):
+        raise InputError("there are no rows to evaluate on")
+    return (_multilabel if model.multilabel else _multiclass)(model, scores, truth)
+
+
+def class_indices(model: Model, y: Array) -> Indices:
+    """Each label's index into the model's classes, or -1 for one that the model lacks."""
+    index = {label: at for at, label in enumerate(model.classes)}
+    return np.array([index.get(label, -1) for label in y.tolist()], np.intp)
+
+
+def wilson_interval(fraction: float, count: int) -> tuple[float, float]:
+    """The 95% interval of a fraction of `count` independent trials."""
+    pull = Z_95**2 / count
+    centre = (fraction + pull / 2) / (1 + pull)
+    half = math.sqrt(pull * fraction * (1 - fraction) + pull**2 / 4) / (1 + pull)
+    # The outer bounds keep rounding from leaving a fraction of 0 or 1 outside its own interval.
+    return min(max(centre - half, 0.0), fraction), max(min(centre + half, 1.0), fraction)
+
+
+def _multiclass(model: Model, scores: Ints, y: Array) -> Evaluation:
+    rows, count = scores.shape
+    true, predicted = class_indices(model, y), decisions.decide(scores, multilabel=False)
+    known = true >= 0
+    pairs = true[known] * count + predicted[known]
+    confusion = np.bincount(pairs, minlength=count * count).reshape(count, count)
+    wrong = rows - int(confusion.trace())
+    strangers, their_rows = np.unique(y[~known].astype(str), return_counts=True)
+    losses = _softmax_losses(scores[known] / model.temperature, true[known])
+    return Evaluation(
+        rows=rows,
+        multilabel=False,
+        error=wrong / rows,
+        error_interval=wilson_interval(wrong / rows, rows),
+        wrong_rows=wrong,
+        log_loss=float(losses.mean()) if len(losses) else None,
+        classes=model.classes,
+        per_class=_per_class(
+            model, confusion.sum(1), np.bincount(predicted, minlength=count), confusion.diagonal()
+        ),
+        confusion=tuple(map(tuple, confusion.tolist())),
+        unknown_labels=dict(zip(strangers.tolist(), their_rows.tolist(), strict=True)),
+    )
+
+
+def _multilabel(model: Model, scores: Ints, y: Array) -> Evaluation:
+    true: Bools = y == 1
+    if not (true | (y == 0)).all():
+        raise InputError("the labels of a multi-label model must be 0 or 1")
+    predicted = decisions.decide(scores, multilabel=True) == 1
+    wrong = true != predicted
+    error = float(wrong.mean())
+    margins = np.where(true, scores, -scores) / model.temperature
+    return Evaluation(
+        rows=len(scores),
+        multilabel=True,
+        error=error,
+        # A row's labels err together, so each row counts as one trial: the cautious choice.
+        error_interval=wilson_interval(error, len(scores)),
+        wrong_rows=int(wrong.any(axis=1).sum()),
+        log_loss=float(np.logaddexp(0, -margins).mean()),
+        classes=model.classes,
+        per_class=_per_class(model, true.sum(0), predicted.sum(0), (true & predicted).sum(0)),
+        confusion=(),
+        unknown_labels={},
+    )
+
+
+def _softmax_losses(logits: Doubles, true: Indices) -> Doubles:
+    """-log softmax, from the logits: a probability that underflows to 0 would give infinity."""
+    shifted = logits - logits.max(axis=1, keepdims=True)
+    return np.asarray(np.log(np.exp(shifted).sum(axis=1)) - shifted[np.arange(len(true)), true])
+
+
+def _per_class(
+    model: Model, support: Array, predicted: Array, correct: Array
+) -> tuple[ClassFigures, ...]:
+    counts = zip(model.classes, support.tolist(), predicted.tolist(), correct.tolist(), strict=True)
+    return tuple(
+        ClassFigures(
+            label,
+            true,
+            given,
+            hits,
+            precision=_ratio(hits, given),
+            recall=_ratio(hits, true),
+            f1=_ratio(2 * hits, true + given),
+        )
+        for label, true, given, hits in counts
+    )
+
+
+def _ratio(part: int, whole: int) -> float | None:
+    return part / whole if whole else None
