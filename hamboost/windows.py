@@ -10,12 +10,12 @@ from hamboost.arrays import Array
 from hamboost.errors import InputError
 
 _INT16 = np.iinfo(np.int16)
-# The sensor may later exceed anything it recorded, so the peak takes a quarter of the range at most.
+# A sensor may exceed what it recorded, so the peak takes at most a quarter of the range.
 _SCALED_PEAK_BITS = 13
 
 
 def cut(samples: Array, length: int, hop: int) -> Array:
-    """The whole windows of one [samples, axes] recording: a read-only view, [rows, length, axes]."""
+    """The whole windows of a [samples, axes] recording: a read-only view, [rows, length, axes]."""
     if length < 1 or hop < 1:
         raise InputError(f"a window's length and hop must be at least 1, not {length} and {hop}")
     samples = np.asarray(samples)
