@@ -24,7 +24,7 @@ class Builder:
             graph=onnx.GraphProto(name=name),
         )
         self._graph = self.model.graph
-        self._known: dict[bytes, str] = {}
+        self._known: dict[bytes | str, str] = {}
 
     def input(self, name: str, element: int, shape: Sequence[int | str], doc: str) -> str:
         self._graph.input.append(helper.make_tensor_value_info(name, element, shape, doc))
@@ -51,14 +51,19 @@ class Builder:
         """A new node that the caller may fill, which spares copying large attributes."""
         name = f"{op}_{len(self._graph.node)}"
         node: onnx.NodeProto = self._graph.node.add(op_type=op, name=name, domain=domain)
-        node.input.extend(
-            each if isinstance(each, str) else self.constant(each) for each in operands
-        )
+        node.input.extend(self._names(operands))
         node.output.extend(f"{name}_{index}" for index in range(outputs))
         return node
 
     def __call__(self, op: str, *operands: Any, domain: str = "", **attributes: Any) -> str:
-        """The result of an operator."""
-        node = self.node(op, *operands, domain=domain)
-        node.attribute.extend(helper.make_attribute(*each) for each in attributes.items())
-        return str(node.output[0])
+        """The result of an operator. Asking for the same result twice computes it once."""
+        names = self._names(operands)
+        key = repr((op, names, attributes))
+        if key not in self._known:
+            node = self.node(op, *names, domain=domain)
+            node.attribute.extend(helper.make_attribute(*each) for each in attributes.items())
+            self._known[key] = node.output[0]
+        return self._known[key]
+
+    def _names(self, operands: Sequence[Any]) -> list[str]:
+        return [each if isinstance(each, str) else self.constant(each) for each in operands]

@@ -7,8 +7,11 @@ from onnx import TensorProto, helper
 from hamboost.arrays import Indices
 from hamboost.exporters.onnx_builder import ML_DOMAIN, Builder
 from hamboost.exporters.onnx_trees import add_trees, require_size
+from hamboost.exporters.onnx_windows import add_features
 from hamboost.files import PathLike, write_file
+from hamboost.forest import Forest
 from hamboost.model import Model
+from hamboost.recipe import Recipe
 
 ROWS = "rows"
 
@@ -21,7 +24,10 @@ def export_onnx(model: Model, path: PathLike) -> None:
 def onnx_bytes(model: Model) -> bytes:
     """The model's ONNX file. The same model always gives the same bytes."""
     add = Builder("hamboost")
-    features, columns = _add_table(add, model)
+    if model.recipe:
+        features, columns = _add_windows(add, model.recipe, model.forest)
+    else:
+        features, columns = _add_table(add, model)
     position = np.zeros(len(model.columns), np.intp)
     position[columns] = np.arange(len(columns))
     _add_outputs(add, model, *add_trees(add, model, features, position))
@@ -34,6 +40,13 @@ def split_columns(model: Model) -> tuple[Indices, Indices]:
     """The model's columns that make up the inputs `features` and `categories`."""
     is_text = np.array([column.is_text for column in model.columns])
     return np.flatnonzero(~is_text), np.flatnonzero(is_text)
+
+
+def _add_windows(add: Builder, recipe: Recipe, forest: Forest) -> tuple[str, Indices]:
+    shape: list[int | str] = [ROWS, recipe.length or "length", len(recipe.axes)]
+    samples = add.input("samples", TensorProto.FLOAT, shape, "In the units of the training files.")
+    # Even trees without a cut need a column, to count the rows.
+    return add_features(add, recipe, samples, forest.used_features.tolist() or [0])
 
 
 def _add_table(add: Builder, model: Model) -> tuple[str, Indices]:

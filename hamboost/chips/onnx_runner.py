@@ -1,6 +1,7 @@
 """Running an exported ONNX file in onnxruntime."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -55,6 +56,12 @@ def run_onnx(model: Model, onnx_file: Path | bytes, inputs: Array | Sequence[Arr
 
 
 def _feeds(model: Model, inputs: Any) -> Iterator[dict[str, Array]]:
+    if model.recipe:
+        # The file takes users' units, and its own scaling rounds these back to the same samples.
+        runs: list[Any] = [list(run) for _, run in groupby(inputs, len)]
+        for run in runs or [np.empty((0, model.recipe.length or 1, len(model.recipe.axes)))]:
+            yield {"samples": (np.array(run) / model.recipe.scale).astype(np.float32)}
+        return
     numeric, text = split_columns(model)
     feed = {}
     if len(numeric):
