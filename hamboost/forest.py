@@ -93,6 +93,10 @@ class Forest:
             self.votes[: end + n_trees],
         )
 
+    def followed_by(self, other: "Forest") -> Self:
+        pairs = ((getattr(self, field.name), getattr(other, field.name)) for field in fields(self))
+        return type(self)(*map(np.concatenate, pairs))
+
     @property
     def n_outputs(self) -> int:
         return int(self.votes.shape[1])
@@ -106,20 +110,31 @@ class Forest:
     def used_features(self) -> Ints:
         return _frozen(np.unique(self.feature))
 
-    @cached_property
+    @property
     def right_size(self) -> Ints:
         """The number of nodes in each node's right subtree."""
-        right_size = np.zeros_like(self.left_size)
-        roots = self.size > 0
-        node, size = self.first_node[:-1][roots], self.size[roots]
-        while len(node):  # one level of every tree at a time
+        return self._shape[0]
+
+    @property
+    def first_leaf(self) -> Ints:
+        """The leftmost leaf below each node, counted within its tree."""
+        return self._shape[1]
+
+    @cached_property
+    def _shape(self) -> tuple[Ints, Ints]:
+        right_size, first_leaf = np.zeros_like(self.left_size), np.zeros_like(self.left_size)
+        subtrees = np.stack([self.first_node[:-1], np.zeros_like(self.size), self.size])
+        while (subtrees := subtrees[:, subtrees[2] > 0]).size:  # a level of every tree at a time
+            node, leaf, size = subtrees
             left = self.left_size[node]
             if ((left < 0) | (left >= size)).any():
                 raise InputError("a node's left subtree does not fit inside its tree")
-            right_size[node] = right = size - 1 - left
-            node, size = np.concatenate([node + 1, node + 1 + left]), np.concatenate([left, right])
-            node, size = node[size > 0], size[size > 0]
-        return _frozen(right_size)
+            right = size - 1 - left
+            right_size[node], first_leaf[node] = right, leaf
+            subtrees = np.hstack(
+                [(node + 1, leaf, left), (node + 1 + left, leaf + 1 + left, right)]
+            )
+        return _frozen(right_size), _frozen(first_leaf)
 
     def _check(self) -> None:
         if len(self) == 0:
@@ -141,7 +156,7 @@ class Forest:
             raise InputError("a threshold is not a finite float32")
         if (np.abs(self.votes) != 1).any():
             raise InputError("a vote is neither +1 nor -1")
-        _ = self.right_size  # deriving it proves that every walk ends at a leaf of its own tree
+        _ = self._shape  # deriving it proves that every walk ends at a leaf of its own tree
 
 
 def _frozen(array: Array) -> Array:

@@ -1,5 +1,6 @@
 """How every Numba function in the project is compiled."""
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -37,7 +38,7 @@ def inlined(function: Function) -> Function:
 
 def aligned_zeros(shape: tuple[int, ...], dtype: type[np.generic]) -> Array:
     """Zeros that start on a cache line, so that no vector load straddles two."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.zeros(size + CACHE_LINE, np.uint8)
     start = -raw.ctypes.data % CACHE_LINE
     return raw[start : start + size].view(dtype).reshape(shape)
@@ -48,3 +49,26 @@ def read_only(array: Array) -> Array:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def strided(table: Array) -> tuple[Array, int, int]:
+    """A table's cells as one flat array, with the steps to the next row and to the next column.
+
+    Row-major and column-major tables then share one compiled kernel, and neither is copied.
+    """
+    n_rows, n_columns = table.shape
+    if table.flags.f_contiguous:
+        return read_only(table.ravel("F")), 1, n_rows
+    return read_only(table.ravel("C")), n_columns, 1
+
+
+def round_up(count: int, multiple: int) -> int:
+    return -(-count // multiple) * multiple
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """None and -1 mean every core that this process may use, -2 all but one, and so on."""
+    cores: int = numba.config.NUMBA_NUM_THREADS
+    if n_jobs is None:
+        return cores
+    return max(cores + 1 + n_jobs, 1) if n_jobs < 0 else min(n_jobs, cores)

@@ -11,7 +11,7 @@ import numpy as np
 
 from hamboost import decisions, limits, modelfile
 from hamboost.arrays import Array, Doubles, Floats, Indices, Ints
-from hamboost.columns import Column, encode
+from hamboost.columns import Column, encode, to_float32
 from hamboost.deployment import EarlyExit, Target
 from hamboost.errors import InputError
 from hamboost.files import PathLike, write_file
@@ -66,15 +66,20 @@ class Model:
             return window_features(self.recipe, X).astype(np.float32)
         return encode(self.columns, X)
 
-    def scores(self, X: Any) -> Ints:
-        """Integer scores, [rows, classes]: the same in ONNX and in C on every chip."""
-        return self.encoded_scores(self.encode(X))
+    def scores(self, X: Any, n_jobs: int | None = None) -> Ints:
+        """Integer scores, [rows, classes]: the same in ONNX and in C on every chip.
 
-    def encoded_scores(self, features: Floats) -> Ints:
+        A large batch is shared among `n_jobs` threads, by default one for each core.
+        """
+        return self.encoded_scores(self.encode(X), n_jobs)
+
+    def encoded_scores(self, features: Floats, n_jobs: int | None = None) -> Ints:
         """The scores of rows as `encode` gives them, and as the C takes them."""
         if features.ndim != 2 or features.shape[1] != len(self.columns):
             raise InputError(f"expected [rows, {len(self.columns)}], not {features.shape}")
-        return decisions.class_scores(self._predictor.outputs(features), self.multilabel)
+        return decisions.class_scores(
+            self._predictor.outputs(to_float32(features), n_jobs), self.multilabel
+        )
 
     def staged_scores(self, X: Any, stride: int = 1) -> Iterator[Ints]:
         """The scores after every `stride` trees, and after the last."""
@@ -144,7 +149,8 @@ class Model:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
     def _stages(self, features: Floats, stride: int) -> Iterator[Ints]:
-        for outputs in self._predictor.stages(features, stride):
+        ends = range(stride, len(self.forest) + stride, stride)
+        for outputs in self._predictor.stages(to_float32(features), ends):
             yield decisions.class_scores(outputs, self.multilabel)
 
     def _check_columns(self) -> None:

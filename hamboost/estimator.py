@@ -1,0 +1,303 @@
+"""The scikit-learn estimator."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import fields, replace
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+
+from hamboost import decisions
+from hamboost.arrays import Array, Doubles, Ints
+from hamboost.deployment import InputType
+from hamboost.errors import InputError
+from hamboost.jit import thread_count
+from hamboost.problem import ClassWeight, Problem, prepare
+from hamboost.trainer.early_exit import DEFAULT_SHARE
+from hamboost.trainer.fitting import Run
+from hamboost.trainer.plan import Fit, Plan
+from hamboost.trainer.settings import Loss, Settings, Votes, require_integer
+from hamboost.training import Deployment, train
+
+
+class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """AdaBoost.MH with Hamming trees and integer scores.
+
+    A setting left at None is chosen from the data. docs/training.md describes each in full.
+
+    Parameters
+    ----------
+    n_estimators : the number of trees. If None, validation chooses it and the tree size.
+    n_nodes : the most splits in a tree; 1 gives stumps.
+    learning_rate : the share of each AdaBoost step that is taken.
+    votes : "independent", or the paper's "mirrored".
+    loss : "softmax", "logistic", or the paper's "exponential".
+    max_features : the columns that each tree may cut: a share, a count, "sqrt" or "log2".
+    subsample : the most rows that each tree sees, as a share. Heavy rows are always among them.
+    max_bins : the most bins in a column, up to 255.
+    alpha_bits : the bits in each tree's integer coefficient, up to 16.
+    jitter : also train on copies of the rows with this much noise, in standard deviations.
+    class_weight : "balanced", or a weight for each class.
+    early_stopping : treat `n_estimators` as the most, and let validation choose fewer.
+    search : cross-validate the settings that are None.
+    paper : keep to the paper's method.
+    time_limit : in seconds. A search has 540 unless told otherwise.
+    early_exit : fit margins for `predict_early`: True, or the share of labels that may change.
+    flash, stack, instructions : limits, such as flash="8k", that the exported C must keep.
+    mcu, input : the chip and the C input type, which the model remembers.
+    warm_start : let `fit` add trees to the last fit, up to `n_estimators`.
+    n_jobs : threads; None for every core. The model does not depend on it.
+    random_state : the seed.
+
+    Attributes
+    ----------
+    model_ : the fitted, immutable `Model`.
+    settings_ : the settings that were used, the chosen ones included.
+    n_estimators_ : the number of trees.
+    validation_ : the error on held-out rows, or None if none were needed.
+    classes_, feature_importances_, n_features_in_, feature_names_in_ : as in scikit-learn.
+    """
+
+    def __init__(
+        self,
+        n_estimators: int | None = None,
+        *,
+        n_nodes: int | None = None,
+        learning_rate: float | None = None,
+        votes: Votes | None = None,
+        loss: Loss | None = None,
+        max_features: float | str | None = None,
+        subsample: float | None = None,
+        max_bins: int | None = None,
+        alpha_bits: int | None = None,
+        jitter: float | None = None,
+        class_weight: ClassWeight = None,
+        early_stopping: bool = False,
+        search: bool = False,
+        paper: bool = False,
+        time_limit: float | None = None,
+        early_exit: bool | float = False,
+        flash: int | str | None = None,
+        stack: int | None = None,
+        instructions: int | None = None,
+        mcu: str | None = None,
+        input: InputType | None = None,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.n_nodes = n_nodes
+        self.learning_rate = learning_rate
+        self.votes = votes
+        self.loss = loss
+        self.max_features = max_features
+        self.subsample = subsample
+        self.max_bins = max_bins
+        self.alpha_bits = alpha_bits
+        self.jitter = jitter
+        self.class_weight = class_weight
+        self.early_stopping = early_stopping
+        self.search = search
+        self.paper = paper
+        self.time_limit = time_limit
+        self.early_exit = early_exit
+        self.flash = flash
+        self.stack = stack
+        self.instructions = instructions
+        self.mcu = mcu
+        self.input = input
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+    ) -> Self:
+        """Train on a table; a 0/1 `y` of two or more columns is multi-label.
+
+        Rows with the same `groups` value never straddle a validation split. `X_val` and `y_val`
+        take the place of those splits, and turn early stopping on.
+        """
+        continuing = self.warm_start and hasattr(self, "model_")
+        label_names = _label_names(y)
+        X = self._check_rows(X)
+        if y is None:
+            raise InputError("fit requires y to be passed, but the target y is None")
+        if not continuing:
+            validate_data(self, X, skip_check_array=True)
+        problem = prepare(
+            X,
+            self._check_labels(y),
+            sample_weight=sample_weight,
+            class_weight=self.class_weight,
+            groups=groups,
+            label_names=label_names,
+            like=self.model_ if continuing else None,
+        )
+        if (X_val is None) != (y_val is None):
+            raise InputError("X_val and y_val must be given together")
+        outside = None
+        if X_val is not None:
+            outside = prepare(
+                self._check_rows(X_val),
+                y_val,
+                class_weight=self.class_weight,
+                label_names=label_names,
+                like=problem,
+            ).rows
+        plan = self._plan(problem, early_stopping=self.early_stopping or outside is not None)
+        earlier = self._continued(plan) if continuing else None
+        self.model_, self._fit = train(
+            problem, plan, self._deployment(), self._run(), outside, earlier
+        )
+        self.settings_, self.validation_ = self._fit.settings, self._fit.validation
+        self.n_estimators_ = len(self.model_.forest)
+        n_classes = len(problem.classes)
+        self.classes_ = (
+            np.arange(n_classes) if problem.rows.multilabel else np.array(problem.classes)
+        )
+        return self
+
+    def predict(self, X: Any) -> Array:
+        scores = self._scores(X)
+        return self.model_.labels(scores)
+
+    def predict_proba(self, X: Any) -> Doubles:
+        return self._probabilities(self._scores(X))
+
+    def decision_function(self, X: Any) -> Doubles:
+        """The integer scores, as floats; for two classes, only the second's."""
+        return self._decision(self._scores(X))
+
+    def staged_predict(self, X: Any) -> Iterator[Array]:
+        """The labels after each tree."""
+        stages = self._staged_scores(X)
+        return map(self.model_.labels, stages)
+
+    def staged_predict_proba(self, X: Any) -> Iterator[Doubles]:
+        """The probabilities after each tree, all at the final temperature."""
+        return map(self._probabilities, self._staged_scores(X))
+
+    def staged_decision_function(self, X: Any) -> Iterator[Doubles]:
+        return map(self._decision, self._staged_scores(X))
+
+    @property
+    def feature_importances_(self) -> Doubles:
+        check_is_fitted(self)
+        return self.model_.feature_importances()
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    def _probabilities(self, scores: Ints) -> Doubles:
+        return decisions.probabilities(scores, self.model_.temperature, self.model_.multilabel)
+
+    def _decision(self, scores: Ints) -> Doubles:
+        return (scores[:, 1] if self.model_.forest.n_outputs == 1 else scores).astype(np.float64)
+
+    def _scores(self, X: Any) -> Ints:
+        rows = self._rows_to_predict(X)
+        return self.model_.scores(rows, self.n_jobs)
+
+    def _staged_scores(self, X: Any) -> Iterator[Ints]:
+        rows = self._rows_to_predict(X)
+        return self.model_.staged_scores(rows)
+
+    def _rows_to_predict(self, X: Any) -> Any:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        rows = self._check_rows(X)
+        if not hasattr(rows, "iloc") and rows.shape[1] != self.n_features_in_:
+            raise InputError(
+                f"X has {rows.shape[1]} features, but {type(self).__name__} "
+                f"is expecting {self.n_features_in_} features as input"
+            )
+        return rows
+
+    def _check_rows(self, X: Any) -> Any:
+        """A DataFrame as it is, for the model to match by name; anything else as a 2-D array."""
+        if hasattr(X, "iloc") and X.ndim == 2:
+            return X
+        # scikit-learn's check takes longer than predicting one row, so plain tables skip it.
+        if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "biuf":
+            return X
+        if isinstance(X, list | tuple):
+            X = np.array(X, dtype=object)  # or numbers beside text would turn into text
+        return check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
+
+    def _check_labels(self, y: Any) -> Array:
+        labels = np.asarray(y.toarray() if hasattr(y, "toarray") else y)
+        if labels.ndim == 2 and labels.shape[1] == 1:
+            labels = column_or_1d(labels, warn=True)
+        if labels.dtype.kind in "fc":
+            check_classification_targets(check_array(labels, ensure_2d=False, input_name="y"))
+        return labels
+
+    def _plan(self, problem: Problem, early_stopping: bool) -> Plan:
+        given = {field.name: getattr(self, field.name) for field in fields(Settings)}
+        given["max_features"] = _feature_share(self.max_features, len(problem.columns))
+        return Plan(
+            self.n_estimators,
+            {name: value for name, value in given.items() if value is not None},
+            early_stopping,
+            self.search,
+            self.paper,
+            self.time_limit,
+            DEFAULT_SHARE if self.early_exit is True else self.early_exit or None,
+        )
+
+    def _deployment(self) -> Deployment:
+        return Deployment(self.mcu, self.input, self.flash, self.stack, self.instructions)
+
+    def _run(self) -> Run:
+        if self.n_jobs == 0:
+            raise InputError("n_jobs must not be 0")
+        seed = self.random_state
+        if not isinstance(seed, Integral):
+            seed = check_random_state(seed).randint(2**31)
+        require_integer("random_state", seed, 0, 2**63 - 1)
+        return Run(int(seed), thread_count(self.n_jobs))
+
+    def _continued(self, plan: Plan) -> Fit:
+        if plan.n_trees is None or plan.n_trees < self.n_estimators_:
+            raise InputError(f"warm_start needs n_estimators of at least {self.n_estimators_}")
+        settings = replace(self._fit.settings, **plan.given)
+        if settings.unit != self._fit.settings.unit:
+            raise InputError(
+                "warm_start cannot change learning_rate or alpha_bits, which set the unit"
+            )
+        return self._fit._replace(settings=settings)
+
+
+def _label_names(y: Any) -> list[str]:
+    if hasattr(y, "columns"):
+        return [str(name) for name in y.columns]
+    return [y.name] if isinstance(getattr(y, "name", None), str) else []
+
+
+def _feature_share(max_features: Any, n_columns: int) -> Any:
+    if max_features in ("sqrt", "log2"):
+        count = math.sqrt(n_columns) if max_features == "sqrt" else math.log2(n_columns)
+        return max(int(count), 1) / n_columns
+    if isinstance(max_features, Integral):
+        return min(int(max_features) / n_columns, 1.0)
+    return max_features

@@ -1,0 +1,67 @@
+"""Boosting a given number of trees with given settings."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import TypeAlias
+
+from hamboost.forest import Forest
+from hamboost.predictor import Predictor
+from hamboost.trainer.booster import Booster
+from hamboost.trainer.jitter import with_jittered_copies
+from hamboost.trainer.rows import Rows
+from hamboost.trainer.settings import Settings
+
+Progress: TypeAlias = Callable[[str, int, int], None]  # the stage, the steps done, the steps in all
+
+
+def no_progress(stage: str, done: int, total: int) -> None:
+    """Report nothing."""
+
+
+@dataclass
+class Deadline:
+    """Wall-clock time, so that it means the same on a cluster. Threads see it being moved."""
+
+    at: float = math.inf
+
+    @property
+    def passed(self) -> bool:
+        return time.time() >= self.at
+
+
+@dataclass(frozen=True)
+class Run:
+    """The circumstances of a fit, as opposed to its settings."""
+
+    seed: int = 0
+    threads: int = 1
+    progress: Progress = no_progress
+    deadline: Deadline = field(default_factory=Deadline)
+
+    def quiet(self, threads: int) -> "Run":
+        """For one of several fits that run side by side, perhaps on other machines."""
+        return replace(self, threads=threads, progress=no_progress)
+
+
+def fit_forest(
+    rows: Rows, settings: Settings, n_trees: int, run: Run, earlier: Forest | None = None
+) -> Forest:
+    """A forest of `n_trees` that begins with the `earlier` ones; fewer if the deadline passes."""
+    n_earlier = len(earlier) if earlier else 0
+    if earlier and n_earlier >= n_trees:
+        return earlier
+    if settings.jitter is not None:
+        original, rows = len(rows), with_jittered_copies(rows, settings.jitter, run.seed)
+        # The copies add variety more than information, so the sample need not grow with them.
+        settings = replace(settings, subsample=settings.subsample * math.sqrt(original / len(rows)))
+    booster = Booster(rows, settings, (run.seed, n_earlier), run.threads)
+    if earlier:
+        booster.start_from(earlier, Predictor(earlier).outputs(rows.features, run.threads))
+    for done in range(n_earlier + 1, n_trees + 1):
+        booster.boost()
+        run.progress("Boosting", done, n_trees)
+        if run.deadline.passed:
+            break
+    return earlier.followed_by(booster.forest()) if earlier else booster.forest()

@@ -1,0 +1,95 @@
+"""Splitting rows for validation.
+
+scikit-learn's splitters refuse a class with fewer rows than folds, and importing them would
+double the time that `hamboost train` takes on a small table.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hamboost.arrays import Indices
+from hamboost.trainer.categories import rank_categories, recode
+from hamboost.trainer.rows import Rows
+
+MAX_HELD_OUT_ROWS = 50_000  # more would cost time and tell no more
+MAX_GROUPS_TO_BALANCE = 2_000
+
+
+@dataclass(frozen=True)
+class Split:
+    """Rows to train on, and rows held out. Neither is copied until it is needed."""
+
+    rows: Rows
+    train: Indices | None  # None: all the rows, with `outside` held out
+    held_out: Indices | None = None
+    outside: Rows | None = None
+
+    def parts(self) -> tuple[Rows, Rows]:
+        if self.outside is not None:
+            return self.rows, self.outside
+        assert self.train is not None and self.held_out is not None
+        train, held_out = self.rows.take(self.train), self.rows.take(self.held_out)
+        # The order of the categories was learned from all the labels: learn it again without these.
+        ranks = rank_categories(train, train.n_codes)
+        return recode(train, ranks), recode(held_out, ranks)
+
+
+def make_splits(rows: Rows, n_folds: int, seed: int, wanted_rows: int | None = None) -> list[Split]:
+    """Stratified folds that keep groups whole; with `wanted_rows`, only enough to hold those out."""
+    fold = assign_folds(rows, n_folds, seed)
+    random, splits, n_held_out = np.random.default_rng(seed), [], 0
+    for index in np.unique(fold):
+        held_out = thin_out(np.flatnonzero(fold == index), MAX_HELD_OUT_ROWS, random)
+        splits.append(Split(rows, np.flatnonzero(fold != index), held_out))
+        n_held_out += len(held_out)
+        # Groups differ from each other, so one fold of them says little however many rows it has.
+        if wanted_rows and n_held_out >= wanted_rows * (1 if rows.groups is None else n_folds):
+            break
+    return splits
+
+
+def thin_out(index: Indices, most: int, random: np.random.Generator) -> Indices:
+    return index if len(index) <= most else np.sort(random.choice(index, most, replace=False))
+
+
+def assign_folds(rows: Rows, n_folds: int, seed: int) -> Indices:
+    """Each row's fold. Dealing each class out in turn spreads even two rows over two folds."""
+    random = np.random.default_rng(seed)
+    strata = _strata(rows)
+    if rows.groups is None:
+        return _deal(strata, n_folds, random)
+    _, first_row, group = np.unique(rows.groups, return_index=True, return_inverse=True)
+    if len(first_row) > MAX_GROUPS_TO_BALANCE:
+        return _deal(strata[first_row], n_folds, random)[group]
+    return _balance_groups(group, strata, n_folds, random)[group]
+
+
+def _strata(rows: Rows) -> Indices:
+    """A row's class; for multi-label its rarest label, or one more class if it has none."""
+    if not rows.multilabel:
+        return rows.targets
+    by_rarity = rows.targets[:, np.argsort(rows.class_counts(), kind="stable")]
+    return np.where(by_rarity.any(axis=1), by_rarity.argmax(axis=1), rows.n_classes)
+
+
+def _deal(strata: Indices, n_folds: int, random: np.random.Generator) -> Indices:
+    shuffled = random.permutation(len(strata))
+    order = shuffled[np.argsort(strata[shuffled].astype(np.int16), kind="stable")]
+    fold = np.empty(len(strata), np.intp)
+    fold[order] = np.arange(len(strata)) % n_folds
+    return fold
+
+
+def _balance_groups(
+    group: Indices, strata: Indices, n_folds: int, random: np.random.Generator
+) -> Indices:
+    """Give each group, largest first, to the fold that has least of the group's classes."""
+    shares = np.zeros((group.max() + 1, strata.max() + 1))
+    np.add.at(shares, (group, strata), 1 / np.bincount(strata)[strata])
+    shuffled = random.permutation(len(shares))
+    filled, fold = np.zeros((n_folds, shares.shape[1])), np.empty(len(shares), np.intp)
+    for index in shuffled[np.argsort(-shares[shuffled].sum(axis=1), kind="stable")]:
+        fold[index] = np.lexsort((filled.sum(axis=1), (filled * shares[index]).sum(axis=1)))[0]
+        filled[fold[index]] += shares[index]
+    return fold

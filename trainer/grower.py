@@ -1,0 +1,226 @@
+"""Best-first growth of one Hamming tree.
+
+Every thread grows the same tree in its own workspace, searching only its share of the features.
+They meet once per node, to agree on the best stumps.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hamboost.arrays import Bytes, Ints
+from hamboost.jit import aligned_zeros, inlined, kernel, subroutine
+from hamboost.trainer import histograms
+from hamboost.trainer.binning import FIRST_RIGHT_CODE, Bins
+from hamboost.trainer.sampling import Sample, draw_sample
+from hamboost.trainer.splitting import (
+    CONSTANT,
+    CUT,
+    EDGE,
+    FEATURE,
+    MISSING_RIGHT,
+    NO_SLOT,
+    STUMP_FIELDS,
+    Leaf,
+    Search,
+    prepare,
+    search_siblings,
+)
+from hamboost.trainer.team import Member, meet, share
+from hamboost.trainer.weights import Formula, Ledger
+
+# A leaf is a row of integers: its best stump, then these.
+GAIN, START, STOP, SLOT = range(STUMP_FIELDS, STUMP_FIELDS + 4)
+LEAF_FIELDS = STUMP_FIELDS + 4
+# So is a node: its stump, with the leaf that it split in place of the edge.
+SPLIT_LEAF = EDGE
+# A leaf with fewer rows is quicker to sum again than to keep a histogram for.
+MIN_ROWS_TO_KEEP = 64
+
+
+class Growth(NamedTuple):
+    """The tree so far, once per thread. Node n splits a leaf, and its right side is leaf n + 1."""
+
+    order: Ints  # [threads, 2, sample]: positions, with each leaf's together; and room to sort
+    leaves: Ints  # [threads, leaves, LEAF_FIELDS]
+    sums: Ints  # [threads, leaves, width]
+    votes: Ints  # [threads, leaves, width]
+    nodes: Ints  # [threads, nodes, STUMP_FIELDS]
+    offers: Ints  # [2, threads, 2, ...]: each thread's best stumps, for odd and even meetings
+
+
+def empty_growth(n_rows: int, width: int, n_nodes: int, threads: int) -> Growth:
+    return Growth(
+        order=np.zeros((threads, 2, n_rows), np.int32),
+        leaves=np.zeros((threads, n_nodes + 1, LEAF_FIELDS), np.int32),
+        sums=aligned_zeros((threads, n_nodes + 1, width), np.int32),
+        votes=aligned_zeros((threads, n_nodes + 1, width), np.int32),
+        nodes=np.zeros((threads, n_nodes, STUMP_FIELDS), np.int32),
+        offers=aligned_zeros((2, threads, 2, 16), np.int32),
+    )
+
+
+@inlined
+def _sign(value: int) -> int:
+    return 1 if value > 0 else -1
+
+
+@inlined
+def _vote_by_sign(sums: Ints, votes: Ints) -> None:
+    for k in range(len(sums)):
+        votes[k] = _sign(sums[k])
+
+
+@inlined
+def _edge(sums: Ints, votes: Ints) -> int:
+    edge = 0
+    for k in range(len(sums)):
+        edge += sums[k] * votes[k]
+    return edge
+
+
+@inlined
+def _copy_stump(source: Ints, destination: Ints) -> None:
+    for field in range(STUMP_FIELDS):
+        destination[field] = source[field]
+
+
+@subroutine
+def _partition(rows: Ints, spare: Ints, codes: Bytes, cut: int, missing_right: int) -> int:
+    """Move the rows that go left to the front, in order, and count them."""
+    n_left, n_right = 0, 0
+    for at in range(len(rows)):
+        row = rows[at]
+        # Where missing values go right, their code wraps around to the highest.
+        right = (
+            np.uint8(codes[np.uint32(row)] - missing_right)
+            >= cut + FIRST_RIGHT_CODE - missing_right
+        )
+        rows[np.uintp(n_left)] = spare[np.uintp(n_right)] = row
+        n_left, n_right = n_left + 1 - right, n_right + right
+    right_rows = rows[n_left:]
+    for at in range(n_right):
+        right_rows[at] = spare[at]
+    return n_left
+
+
+@subroutine
+def _split(
+    growth: Growth, rank: int, left: int, right: int, codes: Bytes, gradient: Ints, mirrored: bool
+) -> tuple[int, int]:
+    """Apply leaf `left`'s stump, making leaf `right`. Gives the smaller leaf, then the larger."""
+    leaves, sums, votes = growth.leaves[rank], growth.sums[rank], growth.votes[rank]
+    parent = leaves[left]
+    rows = growth.order[rank, 0, parent[START] : parent[STOP]]
+    n_left = _partition(
+        rows, growth.order[rank, 1], codes[parent[FEATURE]], parent[CUT], parent[MISSING_RIGHT]
+    )
+    leaves[right, START], leaves[right, STOP] = parent[START] + n_left, parent[STOP]
+    parent[STOP] = leaves[right, START]
+
+    left_is_smaller, width = 2 * n_left < len(rows), gradient.shape[1]
+    histograms.sum_rows(
+        width, gradient, rows[:n_left] if left_is_smaller else rows[n_left:], sums[right]
+    )
+    for k in range(width):
+        if left_is_smaller:
+            sums[right, k] = sums[left, k] - sums[right, k]
+        sums[left, k] -= sums[right, k]
+        votes[right, k] = _sign(sums[right, k] - mirrored * sums[left, k])
+        votes[left, k] = -votes[right, k] if mirrored else _sign(sums[left, k])
+    return (left, right) if left_is_smaller else (right, left)
+
+
+@inlined
+def _as_leaf(growth: Growth, rank: int, index: int, offer: Ints) -> Leaf:
+    """A leaf to search, whose best stump starts as the constant classifier."""
+    leaf, sums = growth.leaves[rank, index], growth.sums[rank, index]
+    offer[EDGE], offer[FEATURE] = 0, CONSTANT
+    for k in range(len(sums)):
+        offer[EDGE] += abs(sums[k])
+    return Leaf(growth.order[rank, 0, leaf[START] : leaf[STOP]], sums, leaf[SLOT], offer)
+
+
+@inlined
+def _accept_best_offer(growth: Growth, rank: int, index: int, offers: Ints, side: int) -> None:
+    """Ties go to the lowest rank, as they would to the first feature on one thread."""
+    winner, leaf = 0, growth.leaves[rank, index]
+    for other in range(1, len(offers)):
+        if offers[other, side, EDGE] > offers[winner, side, EDGE]:
+            winner = other
+    _copy_stump(offers[winner, side], leaf)
+    leaf[GAIN] = leaf[EDGE] - _edge(growth.sums[rank, index], growth.votes[rank, index])
+
+
+@inlined
+def _most_gainful(leaves: Ints) -> int:
+    best = 0
+    for index in range(1, len(leaves)):
+        if leaves[index, GAIN] > leaves[best, GAIN]:
+            best = index
+    return best
+
+
+@kernel
+def grow_tree(
+    member: Member,
+    bins: Bins,
+    ledger: Ledger,
+    formula: Formula,
+    floor: float,
+    offset: int,
+    max_nodes: int,
+    mirrored: bool,
+    sample: Sample,
+    search: Search,
+    growth: Growth,
+) -> tuple[int, int]:
+    """Draw a sample and grow a tree on it. Gives the number of nodes and the tree's edge."""
+    rank, gradient, width = member.rank, sample.gradient, sample.gradient.shape[1]
+    leaves, sums, votes = growth.leaves[rank], growth.sums[rank], growth.votes[rank]
+    size = draw_sample(member, ledger, formula, floor, offset, sample)
+    first, end = share(member, len(search.features))
+    prepare(search, rank, first, end, bins, sample.rows[:size], width)
+
+    everything = growth.order[rank, 0, :size]
+    for position in range(size):
+        everything[position] = position
+    leaves[0, START], leaves[0, STOP] = 0, size
+    histograms.sum_rows(width, gradient, everything, sums[0])
+    _vote_by_sign(sums[0], votes[0])
+
+    edge, n_nodes, n_slots = _edge(sums[0], votes[0]), 0, 0
+    smaller, larger, n_new = 0, 0, 1  # the leaves that are yet to be searched
+    for _ in range(max_nodes):
+        if n_new:
+            leaves[smaller, SLOT] = NO_SLOT
+            n_rows = leaves[smaller, STOP] - leaves[smaller, START]
+            if n_slots < len(search.kept) and n_rows >= MIN_ROWS_TO_KEEP:
+                leaves[smaller, SLOT], n_slots = n_slots, n_slots + 1
+            offers = growth.offers[n_nodes % 2, : member.team_size]
+            siblings = (
+                _as_leaf(growth, rank, smaller, offers[rank, 0]),
+                _as_leaf(growth, rank, larger, offers[rank, 1]),
+            )
+            search_siblings(search, rank, first, end, bins, gradient, mirrored, siblings, n_new)
+            if not meet(member):
+                break
+            for side in range(n_new):
+                _accept_best_offer(growth, rank, larger if side else smaller, offers, side)
+
+        best = _most_gainful(leaves[: n_nodes + 1])
+        leaf = leaves[best]
+        if leaf[GAIN] <= 0:
+            break
+        edge += leaf[GAIN]
+        if leaf[FEATURE] == CONSTANT:  # only a mirrored leaf can gain by this
+            _vote_by_sign(sums[best], votes[best])
+            leaf[GAIN], n_new = 0, 0
+            continue
+        node, parent_slot = growth.nodes[rank, n_nodes], leaf[SLOT]
+        _copy_stump(leaf, node)
+        node[SPLIT_LEAF], node[FEATURE] = best, search.features[leaf[FEATURE]]
+        n_nodes, n_new = n_nodes + 1, 2
+        smaller, larger = _split(growth, rank, best, n_nodes, search.codes, gradient, mirrored)
+        leaves[larger, SLOT] = parent_slot
+    return n_nodes, edge

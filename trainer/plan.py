@@ -1,0 +1,166 @@
+"""From rows and what the user asked for to a fitted forest: choose, fit on every row, calibrate."""
+
+import math
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+from hamboost import limits
+from hamboost.deployment import EarlyExit
+from hamboost.errors import InputError
+from hamboost.forest import Forest
+from hamboost.trainer import calibration, search
+from hamboost.trainer.early_exit import fit_early_exit
+from hamboost.trainer.fitting import Deadline, Run, fit_forest
+from hamboost.trainer.folds import Split, make_splits
+from hamboost.trainer.race import Race, on_threads, through_joblib
+from hamboost.trainer.rows import Rows
+from hamboost.trainer.settings import Settings, default_settings, require_integer, require_positive
+from hamboost.trainer.validation import (
+    PAPER_RULE,
+    STEADY_RULE,
+    Candidate,
+    HeldOut,
+    Validation,
+    held_out_parts,
+    validate,
+)
+
+N_FOLDS = 5
+SMALL_TABLE_FOLDS, SMALL_TABLE_ROWS = 10, 1_000  # for a search
+DEFAULT_HELD_OUT_ROWS = 600
+SEARCH_HELD_OUT_ROWS = 10_000
+SEARCH_MAX_TREES = 6_400
+DEFAULT_SEARCH_SECONDS = 540.0
+SHARE_OF_TIME_FOR_SEARCH = 0.8  # the rest is for the fit on all rows
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the user asked for. Whatever is left open is chosen for them."""
+
+    n_trees: int | None = None
+    given: Mapping[str, Any] = field(default_factory=dict)  # fields of Settings
+    early_stopping: bool = False  # `n_trees` is only the most
+    search: bool = False
+    paper: bool = False
+    time_limit: float | None = None
+    early_exit: float | None = None  # the share of the labels that it may change
+    validate: bool = False  # measure an error even where nothing is chosen
+
+    def __post_init__(self) -> None:
+        if self.n_trees is not None:
+            require_integer("the number of trees", self.n_trees, 1, limits.MAX_TREES)
+        if self.time_limit is not None:
+            require_positive("time_limit", self.time_limit, math.inf)
+        if self.early_exit is not None:
+            require_positive("early_exit", self.early_exit, 0.5)
+
+    @property
+    def chooses(self) -> bool:
+        return self.n_trees is None or self.early_stopping or self.search
+
+    def settings(self, rows: Rows) -> Settings:
+        return Settings(**self.given) if self.paper else default_settings(rows, **self.given)
+
+
+class Fit(NamedTuple):
+    forest: Forest
+    settings: Settings
+    temperature: float
+    early_exit: EarlyExit | None
+    validation: Validation | None
+    cut_short: bool = False  # by the time limit or by Ctrl-C
+
+
+def carry_out(
+    plan: Plan, rows: Rows, run: Run, outside: Rows | None = None, earlier: Fit | None = None
+) -> Fit:
+    """Fit on all `rows`. `outside` rows replace the folds, and an `earlier` fit is continued."""
+    if plan.early_exit and rows.multilabel:
+        raise InputError("early exit needs one label per row, and this data is multi-label")
+    seconds = plan.time_limit or (
+        DEFAULT_SEARCH_SECONDS if plan.search and not plan.paper else math.inf
+    )
+    start = time.time()
+    run = replace(run, deadline=Deadline(start + seconds))
+    settings = earlier.settings if earlier else plan.settings(rows)
+    n_trees, chooses = plan.n_trees or 0, plan.chooses and not earlier
+    parts: list[HeldOut] = []
+    cut_short = False
+
+    if chooses:
+        splits = plan_splits(plan, rows, run.seed, outside)
+        choosing = replace(run, deadline=Deadline(start + SHARE_OF_TIME_FOR_SEARCH * seconds))
+        best = _choose(plan, rows, settings, splits, choosing)
+        settings, n_trees, cut_short = best.settings, best.n_trees, choosing.deadline.passed
+        parts = list(held_out_parts(best.forests(n_trees), splits))
+
+    if parts and outside:
+        forest = parts[0].forest  # it has seen every training row already
+    else:
+        forest = fit_forest(rows, settings, n_trees, run, earlier.forest if earlier else None)
+    if not parts and outside:
+        parts = [HeldOut(forest, outside)]
+    elif not parts and (plan.validate or plan.early_exit):
+        parts = _fit_splits(plan_splits(plan, rows, run.seed), settings, len(forest), run)
+
+    side = parts or [calibration.side_fit(rows, settings, forest, Run(run.seed, run.threads))]
+    return Fit(
+        forest,
+        settings,
+        calibration.fit_temperature(side),
+        fit_early_exit(forest, parts, plan.early_exit) if plan.early_exit else None,
+        validate(parts, chooses) if parts else None,
+        cut_short or len(forest) < n_trees,
+    )
+
+
+def plan_splits(plan: Plan, rows: Rows, seed: int, outside: Rows | None = None) -> list[Split]:
+    if outside:
+        return [Split(rows, None, outside=outside)]
+    if plan.search:
+        n_folds = SMALL_TABLE_FOLDS if len(rows) <= SMALL_TABLE_ROWS else N_FOLDS
+        return make_splits(rows, n_folds, seed, None if plan.paper else SEARCH_HELD_OUT_ROWS)
+    # A share of changed labels can only be told from several rows' worth of it.
+    for_exit = math.ceil(10 / plan.early_exit) if plan.early_exit else 0
+    return make_splits(rows, N_FOLDS, seed, max(DEFAULT_HELD_OUT_ROWS, for_exit))
+
+
+def _choose(plan: Plan, rows: Rows, base: Settings, splits: Sequence[Split], run: Run) -> Candidate:
+    # Several splits keep the threads busy side by side. A lone one is large, and has them all.
+    side_by_side = run.threads if len(splits) > 1 else 1
+    execute = partial(through_joblib if plan.search else on_threads, threads=side_by_side)
+    rule = PAPER_RULE if plan.paper else STEADY_RULE
+    race = Race(splits, rule, run, execute, run.threads // side_by_side)
+    if not plan.search:
+        strategy, most = search.race_defaults, search.DEFAULT_MAX_TREES
+    elif plan.paper:
+        strategy, most = search.race_paper, limits.MAX_TREES
+    else:
+        strategy, most = search.race_widely, SEARCH_MAX_TREES
+    try:
+        strategy(race, rows, base, plan.given, plan.n_trees or most)
+    except KeyboardInterrupt:
+        run.deadline.at = 0  # stops the trials that are under way
+        if not (plan.search and race.candidates):
+            raise
+    if not race.candidates:
+        raise InputError("the time limit ran out before one setting was tried: allow more time")
+    return race.best()
+
+
+def _fit_splits(
+    splits: Sequence[Split], settings: Settings, n_trees: int, run: Run
+) -> list[HeldOut]:
+    def fit_split(split: Split) -> HeldOut:
+        train, held_out = split.parts()
+        return HeldOut(fit_forest(train, settings, n_trees, Run(run.seed, run.threads)), held_out)
+
+    parts = []
+    for split in splits:
+        run.progress("Validating", len(parts), len(splits))
+        parts.append(fit_split(split))
+    return parts

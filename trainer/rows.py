@@ -1,0 +1,47 @@
+"""Training rows, as the trainer takes them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from hamboost.arrays import Array, Bools, Doubles, Floats, Indices
+
+
+@dataclass(frozen=True)
+class Rows:
+    features: Floats  # [rows, columns]
+    targets: Array  # class indices; for multi-label, booleans in [rows, labels]
+    n_classes: int
+    weights: Doubles  # all above zero
+    groups: Indices | None = None  # rows of one group never straddle a split
+    n_codes: Mapping[int, int] = field(default_factory=dict)  # for each text column, by index
+
+    def __len__(self) -> int:
+        return len(self.targets)
+
+    @property
+    def multilabel(self) -> bool:
+        return self.targets.ndim == 2
+
+    @property
+    def n_outputs(self) -> int:
+        return 1 if self.n_classes == 2 and not self.multilabel else self.n_classes
+
+    def is_class(self, index: int) -> Bools:
+        return np.asarray(self.targets[:, index] if self.multilabel else self.targets == index)
+
+    def class_counts(self) -> Array:
+        if self.multilabel:
+            return np.asarray(self.targets.sum(axis=0))
+        return np.bincount(self.targets, minlength=self.n_classes)
+
+    def take(self, index: Indices) -> Self:
+        return replace(
+            self,
+            features=self.features[index],
+            targets=self.targets[index],
+            weights=self.weights[index],
+            groups=None if self.groups is None else self.groups[index],
+        )

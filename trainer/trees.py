@@ -1,0 +1,113 @@
+"""Trees as they are grown: adding one to the training scores, and turning many into a forest."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from hamboost.arrays import Array, Indices, Ints, Signs
+from hamboost.forest import Forest
+from hamboost.jit import inlined, kernel, subroutine
+from hamboost.simd import STRIP, Lanes, for_each_width, load, splat, store, where, widen
+from hamboost.trainer.binning import FIRST_RIGHT_CODE, Bins
+from hamboost.trainer.grower import SPLIT_LEAF
+from hamboost.trainer.splitting import CUT, FEATURE, MISSING_RIGHT
+from hamboost.trainer.team import Member, share
+from hamboost.trainer.weights import BLOCK_ROWS, Formula, Ledger, block_rows, weigh_block
+
+
+class GrownTree(NamedTuple):
+    """Nodes in the order of growth: node n splits a leaf, and its right side is leaf n + 1."""
+
+    alpha: int
+    nodes: Ints  # [nodes, STUMP_FIELDS]
+    votes: Signs  # [leaves, width]
+
+
+def empty_routes(threads: int) -> Array:
+    return np.zeros((threads, BLOCK_ROWS), np.uint16)
+
+
+@inlined
+def _route(bins: Bins, nodes: Ints, start: int, stop: int, leaves: Array) -> None:
+    """Replay the splits on a block of rows, a strip at a time, with no branch per row."""
+    for row in range(0, stop - start, len(STRIP)):
+        store(leaves, row, splat(np.uint16(0), STRIP))
+    for index in range(len(nodes)):
+        node = nodes[index]
+        codes, split_leaf, wrap = bins.codes[node[FEATURE]], node[SPLIT_LEAF], node[MISSING_RIGHT]
+        first_right = node[CUT] + FIRST_RIGHT_CODE - wrap
+        for row in range(0, stop - start, len(STRIP)):
+            leaf = load(leaves, row, STRIP)
+            right = (leaf == split_leaf) & (load(codes, start + row, STRIP) - wrap >= first_right)
+            store(leaves, row, where(right, index + 1, leaf))
+
+
+@for_each_width
+@subroutine
+def _add_votes(
+    lanes: Lanes, tree: GrownTree, leaves: Array, true_class: Indices, scores: Ints
+) -> None:
+    width = len(lanes) if len(lanes) < 16 else scores.shape[1]
+    for row in range(len(scores)):
+        leaf = leaves[row]
+        true_vote = tree.votes[leaf, np.uintp(true_class[row])] if len(true_class) else 0
+        for lane in range(0, width, len(lanes)):
+            votes = widen(load(tree.votes, leaf * width + lane, lanes)) - true_vote
+            at = row * width + lane
+            store(scores, at, load(scores, at, lanes) + votes * tree.alpha)
+
+
+@kernel
+def add_tree(
+    member: Member, bins: Bins, tree: GrownTree, formula: Formula, ledger: Ledger, routes: Array
+) -> None:
+    """Add a tree to the scores and weigh the rows again, while each block is in the cache."""
+    leaves, width = routes[member.rank], ledger.scores.shape[1]
+    first, end = share(member, len(ledger.block_weight))
+    for block in range(first, end):
+        start, stop = block_rows(ledger, block)
+        _route(bins, tree.nodes, start, stop, leaves)
+        _add_votes(width, tree, leaves, ledger.true_class[start:stop], ledger.scores[start:stop])
+        weigh_block(ledger, formula, block)
+
+
+def to_forest(trees: Sequence[GrownTree], bins: Bins, n_outputs: int) -> Forest:
+    size = np.array([len(tree.nodes) for tree in trees], np.int32)
+    nodes = np.concatenate([tree.nodes for tree in trees])
+    votes = np.concatenate([tree.votes for tree in trees])[:, :n_outputs]
+    left_size, node_place = np.zeros((2, len(nodes)), np.int32)
+    leaf_place, scratch = np.zeros((2, len(votes)), np.int32)
+    _place_in_preorder(size, nodes, left_size, node_place, leaf_place, scratch)
+    node_order = np.argsort(node_place, kind="stable")
+    nodes = nodes[node_order]
+    return Forest(
+        alpha=np.array([tree.alpha for tree in trees]),
+        size=size,
+        feature=nodes[:, FEATURE],
+        threshold=bins.cuts[nodes[:, FEATURE], nodes[:, CUT]],
+        missing_right=nodes[:, MISSING_RIGHT] > 0,
+        left_size=left_size[node_order],
+        votes=votes[np.argsort(leaf_place, kind="stable")],
+    )
+
+
+@kernel
+def _place_in_preorder(
+    sizes: Ints, nodes: Ints, left_size: Ints, node_place: Ints, leaf_place: Ints, scratch: Ints
+) -> None:
+    first = 0
+    for tree in range(len(sizes)):
+        places, below = leaf_place[first + tree :], scratch[first + tree :]
+        for node in range(sizes[tree] - 1, -1, -1):  # count the nodes below each leaf, backwards
+            leaf = nodes[first + node, SPLIT_LEAF]
+            left_size[first + node] = below[leaf]
+            below[leaf] += below[node + 1] + 1
+        next_node = below  # from here on, where the next node below each leaf belongs
+        next_node[0], places[0] = first, first + tree
+        for node in range(sizes[tree]):
+            leaf, skip = nodes[first + node, SPLIT_LEAF], left_size[first + node] + 1
+            node_place[first + node] = next_node[leaf]
+            next_node[node + 1], places[node + 1] = next_node[leaf] + skip, places[leaf] + skip
+            next_node[leaf] += 1
+        first += sizes[tree]

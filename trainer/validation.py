@@ -1,0 +1,178 @@
+"""Following one choice of settings on held-out rows, tree by tree."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from hamboost import decisions
+from hamboost.arrays import Doubles, Indices, Ints
+from hamboost.forest import Forest
+from hamboost.jit import kernel
+from hamboost.predictor import Predictor
+from hamboost.trainer.fitting import Run, fit_forest
+from hamboost.trainer.folds import Split
+from hamboost.trainer.rows import Rows
+from hamboost.trainer.settings import Settings
+
+SMOOTHING_WINDOW = 0.8  # the error at T is the mean of those from this share of T up to T
+
+
+class Rule(NamedTuple):
+    """How errors on held-out rows choose the number of trees."""
+
+    min_trees: int
+    spacing: float  # the error is recorded each time that the forest grows by this factor
+    softness: float  # see `soft_error`
+    tolerance: float  # fewer trees win if their error is within this share of the lowest
+
+
+PAPER_RULE = Rule(min_trees=51, spacing=1.0, softness=0.0, tolerance=0.0)
+STEADY_RULE = Rule(min_trees=20, spacing=1.07, softness=0.25, tolerance=0.003)
+
+
+def checkpoints(rule: Rule, n_trees: int) -> list[int]:
+    """The forest sizes at which errors are recorded, below `n_trees` and then itself."""
+    ends = [max(int(SMOOTHING_WINDOW * rule.min_trees), 1)]
+    while ends[-1] < n_trees:
+        ends.append(max(ends[-1] + 1, int(ends[-1] * rule.spacing)))
+    return [*ends[:-1], n_trees]
+
+
+@kernel
+def _class_margins(outputs: Ints, targets: Indices, margins: Doubles) -> None:
+    for row in range(len(outputs)):
+        rival = -np.inf
+        for k in range(outputs.shape[1]):
+            rival = rival if k == targets[row] else max(rival, outputs[row, k])
+        margins[row] = outputs[row, targets[row]] - rival
+
+
+def soft_error(outputs: Ints, rows: Rows, softness: float) -> float:
+    """The weighted error, with margins within `softness` times the mean counting in part.
+
+    Near misses and narrow wins then tell settings apart where a count of errors is mostly noise.
+    """
+    if rows.n_outputs == 1 or rows.multilabel:
+        margins = outputs * (2.0 * rows.targets.reshape(len(rows), -1) - 1)
+    else:
+        margins = np.empty((len(rows), 1))
+        _class_margins(outputs, rows.targets, margins[:, 0])
+    band = max(2 * softness * np.abs(margins).mean(), 1.0)
+    wrong = (0.5 - margins / band).clip(0, 1).mean(axis=1)
+    return float((wrong * rows.weights).sum() / rows.weights.sum())
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A forest grown on one split, and its error on the held-out rows at each checkpoint."""
+
+    forest: Forest | None = None
+    ends: tuple[int, ...] = ()
+    errors: tuple[float, ...] = ()
+    held_out_weight: float = 0.0
+    seconds: float = 0.0
+
+
+def extend(
+    trial: Trial, split: Split, settings: Settings, n_trees: int, rule: Rule, run: Run
+) -> Trial:
+    """The trial grown to `n_trees`, or unchanged if the deadline does not allow that."""
+    if run.deadline.passed:
+        return trial
+    start = time.perf_counter()
+    train, held_out = split.parts()
+    forest = fit_forest(train, settings, n_trees, run, trial.forest)
+    if len(forest) < n_trees:
+        return trial
+    ends = [end for end in checkpoints(rule, n_trees) if end > max(trial.ends, default=0)]
+    stages = Predictor(forest).stages(held_out.features, ends)
+    errors = [soft_error(outputs, held_out, rule.softness) for outputs in stages]
+    seconds = trial.seconds + time.perf_counter() - start
+    weight = float(held_out.weights.sum())
+    return Trial(forest, (*trial.ends, *ends), (*trial.errors, *errors), weight, seconds)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One choice of settings, with a trial of the same length on each split."""
+
+    settings: Settings
+    rule: Rule
+    trials: tuple[Trial, ...]
+
+    @property
+    def horizon(self) -> int:
+        return max(self.trials[0].ends, default=0)
+
+    @property
+    def n_trees(self) -> int:
+        return self._optimum[0]
+
+    @property
+    def error(self) -> float:
+        return self._optimum[1]
+
+    @property
+    def still_improving(self) -> bool:
+        return self.n_trees > SMOOTHING_WINDOW * self.horizon
+
+    def forests(self, n_trees: int) -> list[Forest]:
+        return [trial.forest.head(n_trees) for trial in self.trials if trial.forest]
+
+    def with_trials(self, trials: Sequence[Trial]) -> "Candidate":
+        """With these trials, unless a deadline cut one of them short."""
+        complete = len({trial.ends for trial in trials}) == 1
+        return replace(self, trials=tuple(trials)) if complete else self
+
+    @cached_property
+    def _optimum(self) -> tuple[int, float]:
+        ends = np.array(self.trials[0].ends)
+        weights = [trial.held_out_weight for trial in self.trials]
+        errors = np.average([trial.errors for trial in self.trials], axis=0, weights=weights)
+        running = np.concatenate([[0], np.cumsum(errors)])
+        first = np.searchsorted(ends, np.floor(SMOOTHING_WINDOW * ends))
+        after = np.arange(1, len(ends) + 1)
+        smoothed = ((running[after] - running[first]) / (after - first)).round(12)
+        smoothed[ends < min(self.rule.min_trees, ends[-1])] = np.inf
+        best = np.argmax(smoothed <= smoothed.min() * (1 + self.rule.tolerance))
+        return int(ends[best]), float(smoothed[best])
+
+
+class HeldOut(NamedTuple):
+    """A forest, and rows that it was not trained on."""
+
+    forest: Forest
+    rows: Rows
+
+    def scores(self) -> Ints:
+        outputs = Predictor(self.forest).outputs(self.rows.features, n_jobs=1)
+        return decisions.class_scores(outputs, self.rows.multilabel)
+
+
+def held_out_parts(forests: Sequence[Forest], splits: Sequence[Split]) -> Iterator[HeldOut]:
+    for forest, split in zip(forests, splits, strict=True):
+        yield HeldOut(forest, split.parts()[1])
+
+
+class Validation(NamedTuple):
+    """An error measured on rows that the measured trees never saw."""
+
+    error: float  # for multi-label, the Hamming loss
+    n_rows: int
+    n_splits: int
+    chose_settings: bool  # if so, the figure is a little optimistic
+
+
+def validate(parts: Sequence[HeldOut], chose_settings: bool) -> Validation:
+    """Count the errors, each row once whatever its weight."""
+    wrong = np.concatenate(
+        [
+            decisions.decide(part.scores(), part.rows.multilabel) != part.rows.targets
+            for part in parts
+        ]
+    )
+    return Validation(float(wrong.mean()), len(wrong), len(parts), chose_settings)

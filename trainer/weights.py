@@ -1,0 +1,122 @@
+"""The weight of each (row, class) pair, worked out afresh from the integer scores.
+
+With y = ±1 and f the score in units of alpha, a pair weighs
+
+    exponential   exp(-y f)
+    logistic      exp(-y f) / (1 + exp(-y f))
+    softmax       |probability - truth|, with probabilities from f / 2
+
+For each of them alpha = atanh(edge) lowers the loss, so they share one boosting loop. Nothing
+accumulates in floating point, so weights neither drift nor underflow in a long run.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hamboost.arrays import Doubles, Floats, Indices, Ints, Signs
+from hamboost.jit import aligned_zeros, inlined, round_up, subroutine
+from hamboost.simd import (
+    STRIP,
+    WIDE,
+    Lanes,
+    Vector,
+    exp,
+    for_each_width,
+    load,
+    padded_width,
+    splat,
+    store,
+    to_float,
+    total,
+    where,
+    widen,
+)
+from hamboost.trainer.rows import Rows
+
+# Threads share rows in blocks of this fixed size, so sums do not depend on their number.
+BLOCK_ROWS = 512
+
+
+class Formula(NamedTuple):
+    """The constants that turn one expression into each of the losses."""
+
+    unit: float  # the worth of one integer step of a score
+    log_scale: float  # every weight is multiplied by e to this, to keep it within float32
+    positive: float  # the first weight of a pair with y = +1
+    negative: float
+    pair_damping: float  # 1 / scale for the logistic loss, or else 0
+    row_damping: float  # 1 / scale for the softmax loss, or else 0
+
+
+class Ledger(NamedTuple):
+    """The state of every training row. Rows are padded to whole strips, with no weight."""
+
+    scores: Ints  # [rows, width]; under softmax, less the true class's score
+    signs: Signs  # [rows, width]: y, and 0 in the padding
+    true_class: Indices  # under softmax; otherwise empty
+    given_weight: Floats
+    pair_sum: Floats  # the sum of a row's pair weights
+    weight: Floats  # the row's weight in this round
+    block_weight: Doubles
+
+
+def open_ledger(rows: Rows, softmax: bool) -> Ledger:
+    n_rows, padded = len(rows), round_up(len(rows), len(STRIP))
+    signs = np.zeros((padded, padded_width(rows.n_outputs)), np.int8)
+    signs[:n_rows, : rows.n_outputs] = -1
+    if rows.multilabel or rows.n_outputs == 1:
+        signs[:n_rows, : rows.n_outputs] += 2 * rows.targets.reshape(n_rows, -1).astype(np.int8)
+    else:
+        signs[np.arange(n_rows), rows.targets] = 1
+    given_weight, pair_sum, weight = aligned_zeros((3, padded), np.float32)
+    given_weight[:n_rows] = rows.weights / rows.weights.mean()
+    true_class = np.zeros(padded if softmax else 0, np.intp)
+    if softmax:
+        true_class[:n_rows] = rows.targets
+    scores = aligned_zeros(signs.shape, np.int32)
+    blocks = np.zeros(-(-padded // BLOCK_ROWS))
+    return Ledger(scores, signs, true_class, given_weight, pair_sum, weight, blocks)
+
+
+@inlined
+def block_rows(ledger: Ledger, block: int) -> tuple[int, int]:
+    return block * BLOCK_ROWS, min((block + 1) * BLOCK_ROWS, len(ledger.weight))
+
+
+@inlined
+def pair_weights(lanes: Lanes, ledger: Ledger, formula: Formula, at: int) -> tuple[Vector, Vector]:
+    """The weights and the signs of the pairs from a flat index on."""
+    sign = to_float(widen(load(ledger.signs, at, lanes)))
+    odds = exp(formula.log_scale - sign * formula.unit * to_float(load(ledger.scores, at, lanes)))
+    if formula.pair_damping:
+        odds = odds / (1 + odds * formula.pair_damping)
+    return odds * where(sign > 0, formula.positive, sign * -formula.negative), sign
+
+
+@for_each_width
+@subroutine
+def _sum_pairs(lanes: Lanes, ledger: Ledger, formula: Formula, start: int, stop: int) -> None:
+    width = ledger.scores.shape[1]
+    if len(lanes) == 1:  # a row is one pair, so a vector can span many rows
+        for row in range(start, stop, len(WIDE)):
+            store(ledger.pair_sum, row, pair_weights(WIDE, ledger, formula, row)[0])
+        return
+    for row in range(start, stop):
+        sums = splat(np.float32(0), lanes)
+        for lane in range(0, width, len(lanes)):
+            sums = sums + pair_weights(lanes, ledger, formula, row * width + lane)[0]
+        ledger.pair_sum[np.uintp(row)] = total(sums)
+
+
+@subroutine
+def weigh_block(ledger: Ledger, formula: Formula, block: int) -> None:
+    start, stop = block_rows(ledger, block)
+    _sum_pairs(ledger.scores.shape[1], ledger, formula, start, stop)
+    sums = splat(np.float32(0), WIDE)
+    for row in range(start, stop, len(WIDE)):
+        pairs = load(ledger.pair_sum, row, WIDE)
+        weight = pairs / (1 + pairs * formula.row_damping) * load(ledger.given_weight, row, WIDE)
+        store(ledger.weight, row, weight)
+        sums = sums + weight
+    ledger.block_weight[block] = total(sums)
