@@ -34,7 +34,7 @@ def add_trees(add: Builder, model: Model, features: str, position: Indices) -> t
     listed = dissent != 0
     listed[~listed.any(axis=1), 0] = True
     listed[0, :2] = True
-    require_size(np.count_nonzero(listed) * _FEWEST_BYTES_PER_WEIGHT)
+    require_size(int(np.count_nonzero(listed)) * _FEWEST_BYTES_PER_WEIGHT)
     leaf, column = np.nonzero(listed)
     base = np.full(width, _BELOW_EVERY_SCORE, np.float32)
     base[:n_classes] = forest.alpha @ usual

@@ -38,7 +38,7 @@ class WindowFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.scale = scale
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        first = next(iter(as_windows(X)), None)
+        first: Any = next(iter(as_windows(X)), None)
         if np.ndim(first) != 2:
             raise InputError("expected one or more windows, each of shape [length, axes]")
         found = getattr(first, "columns", default_names(np.shape(first)[1]))

@@ -107,8 +107,8 @@ def sample_features(recipe: Recipe, windows: Array | Sequence[Array]) -> Ints:
         else:
             lengths = np.array([len(window) for window in windows])
             samples = np.concatenate(windows)
-        for row in (lengths.argmin(), lengths.argmax()):
-            _check_shape(recipe, windows[row].shape, int(row))
+        for row in (int(lengths.argmin()), int(lengths.argmax())):
+            _check_shape(recipe, windows[row].shape, row)
         samples = np.require(samples.astype(np.int16, casting="safe", copy=False), None, ["C", "W"])
         bounds = np.concatenate([[0], lengths.cumsum()])
         fill_features(samples, bounds, np.empty(lengths.max(), np.int32), features)

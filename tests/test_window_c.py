@@ -19,12 +19,12 @@ def write_program(folder, n_axes=3, kinds=ALL_KINDS, norm=True):
     path = folder / f"window_{n_axes}_{kinds}_{norm}.c"
     path.write_text(
         "#include <stddef.h>\n#include <stdint.h>\n"
-        f"#define MODEL_N_AXES {n_axes}\n"
-        f"#define MODEL_WINDOW_KINDS {kinds:#x}u\n"
-        f"#define MODEL_WINDOW_NORM {int(norm)}\n"
+        f"#define HB_N_AXES {n_axes}\n"
+        f"#define HB_WINDOW_KINDS {kinds:#x}u\n"
+        f"#define HB_WINDOW_NORM {int(norm)}\n"
         + files("hamboost.runtime_c").joinpath("window.c").read_text()
         + "int32_t feature(const int16_t *samples, uint16_t length, uint16_t index)\n"
-        "{ return model_window_feature(samples, length, index); }\n"
+        "{ return hb_window_feature(samples, length, index); }\n"
     )
     return path
 
