@@ -10,6 +10,7 @@ from hamboost.forest import Forest
 from hamboost.model import Model
 
 MAX_FILE_BYTES = 2**31 - 1  # protobuf's own limit
+MAX_DEPTH = 1_000  # onnxruntime loads a tree by recursion, and crashes when its stack runs out
 _FEWEST_BYTES_PER_WEIGHT = 11  # a float and three indices, each with its tag
 # With two columns, onnxruntime takes a special path whose results differ between its versions.
 _FEWEST_COLUMNS = 3
@@ -19,6 +20,7 @@ _BELOW_EVERY_SCORE = -2 * limits.MAX_ALPHA_SUM
 def add_trees(add: Builder, model: Model, features: str, position: Indices) -> tuple[str, str]:
     """The winning class's index and the scores. Column c of the model is at `position[c]`."""
     forest, n_classes = model.forest, len(model.classes)
+    limits.require_at_most(_depth(forest), MAX_DEPTH, "levels in a tree for ONNX")
     node = add.node("TreeEnsembleClassifier", features, outputs=2, domain=ML_DOMAIN)
     width = max(n_classes, _FEWEST_COLUMNS)
     _set(node, classlabels_int64s=np.arange(width))
@@ -56,15 +58,21 @@ def require_size(n_bytes: int) -> None:
     limits.require_at_most(n_bytes, MAX_FILE_BYTES, "bytes for an ONNX file")
 
 
+def _depth(forest: Forest) -> int:
+    """The most nodes on a path, which is the most subtrees that are open at once in preorder."""
+    nodes = np.arange(len(forest.feature))
+    closed = np.bincount(nodes + forest.left_size + forest.right_size + 1).cumsum()
+    return int((nodes + 1 - closed[: len(nodes)]).max(initial=0))
+
+
 def _add_nodes(node: NodeProto, forest: Forest, position: Indices) -> tuple[Array, Array]:
     """List nodes and leaves together, in preorder. Returns each leaf's tree and id."""
     trees, nodes = np.arange(len(forest)), np.arange(len(forest.feature))
     tree = np.repeat(trees, 2 * forest.size + 1)
-    own_id = np.arange(len(tree)) - (2 * forest.first_node[:-1] + trees)[tree]
-    # Before a node come the last leaf of each earlier tree, and one leaf for each node whose left
-    # subtree has ended.
-    ended = np.bincount(nodes + forest.left_size + 1, minlength=len(nodes)).cumsum()[: len(nodes)]
-    inner = nodes + ended + np.repeat(trees, forest.size)
+    first_leaf = forest.first_node[:-1] + trees
+    own_id = np.arange(len(tree)) - (forest.first_node[:-1] + first_leaf)[tree]
+    # Before a node come all the leaves of earlier trees, and those on its left in its own.
+    inner = nodes + np.repeat(first_leaf, forest.size) + forest.first_leaf
 
     def spread(values: Array) -> Array:
         everywhere = np.zeros(len(tree), values.dtype)

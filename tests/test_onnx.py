@@ -171,6 +171,20 @@ def test_a_file_past_the_size_limit_is_refused(tmp_path, monkeypatch, short_by):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("leftwards", [False, True])
+def test_a_tree_too_deep_for_onnxruntime_is_refused(leftwards):
+    def chain(depth):
+        zeros, below = np.zeros(depth, int), np.arange(depth)[::-1]
+        votes = np.random.default_rng(0).choice([-1, 1], (depth + 1, 3))
+        tree = Tree(1, zeros, below if leftwards else -below, zeros, below * leftwards, votes)
+        return replace(random_model(0), forest=Forest.from_trees([tree, tree]))
+
+    deepest = chain(onnx_trees.MAX_DEPTH)
+    check(deepest, probing_rows(deepest))
+    with pytest.raises(InputError, match="too many levels"):
+        onnx_bytes(chain(onnx_trees.MAX_DEPTH + 1))
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
