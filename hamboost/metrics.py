@@ -43,7 +43,7 @@ class Evaluation(msgspec.Struct, frozen=True):
 
 
 def evaluate(model: Model, X: Any, y: Any) -> Evaluation:
-    """Measure `model` on rows `X` with true labels `y` (0 or 1 in [rows, labels] if multi-label)."""
+    """Measure `model` on rows `X` with true labels `y`: for multi-label, a 0/1 matrix."""
     return evaluate_scores(model, model.scores(X), y)
 
 

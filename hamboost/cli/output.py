@@ -1,6 +1,7 @@
 """What the commands print: results on stdout, progress on stderr, users' text always as text."""
 
 import json
+import sys
 from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING
@@ -59,6 +60,14 @@ def print_json(value: object) -> None:
     import msgspec
 
     print(json.dumps(msgspec.json.decode(msgspec.json.encode(value, enc_hook=_listed)), indent=2))
+
+
+def write_bytes(content: bytes) -> None:
+    """Print a file's content to stdout, whatever the locale."""
+    sys.stdout.flush()
+    rest = memoryview(content)
+    while rest:  # unbuffered, a write to a pipe may take only a part
+        rest = rest[sys.stdout.buffer.write(rest) :]
 
 
 def comma_list(text: str) -> list[str]:

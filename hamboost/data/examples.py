@@ -1,12 +1,15 @@
 """What reading users' files gives."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pandas as pd
 
-from hamboost.arrays import Array, Doubles, Indices
+from hamboost.arrays import Array, Bools, Doubles, Indices
+from hamboost.data.table import Table
 from hamboost.recipe import Recipe
 
 Inputs: TypeAlias = pd.DataFrame | Array | list[Array]
@@ -30,8 +33,32 @@ class Examples:
     notes: tuple[str, ...] = ()
     # The files that were read, which no output may overwrite.
     files: tuple[Path, ...] = ()
-    # Where each row came from: its file, and for a window its recording and first sample.
+    # Where each row came from: file and row, or for a window file, recording and start.
     origins: pd.DataFrame | None = None
 
     def __len__(self) -> int:
         return len(self.X)
+
+    def take(self, chosen: Bools) -> "Examples":
+        """The examples where `chosen` is true."""
+        if chosen.all():
+            return self
+        return replace(
+            self,
+            **{
+                name: _take(getattr(self, name), chosen)
+                for name in ("X", "y", "groups", "weights", "origins")
+            },
+        )
+
+
+def files_of(tables: Sequence[Table]) -> tuple[Path, ...]:
+    return tuple(table.source.path for table in tables if table.source.path)
+
+
+def _take(values: Inputs | None, chosen: Bools) -> Any:
+    if isinstance(values, pd.DataFrame):
+        return values[chosen].reset_index(drop=True)
+    if isinstance(values, list):
+        return list(compress(values, chosen))
+    return None if values is None else values[chosen]

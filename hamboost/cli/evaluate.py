@@ -1,0 +1,113 @@
+"""`hamboost evaluate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from hamboost.cli import output
+from hamboost.cli.parameters import Data, Group
+from hamboost.data.wording import counted, listing, quote
+
+if TYPE_CHECKING:
+    from hamboost.metrics import Evaluation
+
+_MOST_CLASSES_IN_MATRIX = 30
+_MISTAKES_LISTED = 20
+
+
+def evaluate(
+    model: Path,
+    data: Data,
+    /,
+    *,
+    json: bool = False,
+    label: list[str] | None = None,
+    group: Group = None,
+) -> None:
+    """Measure a model's error on labelled data, with a confusion matrix and per-class figures.
+
+    Parameters
+    ----------
+    model
+        The model file.
+    json
+        Print the figures as JSON, where "error" is a fraction.
+    label
+        The column of true labels, if it is not the one used in training. Repeat for multi-label.
+    """
+    import msgspec
+
+    from hamboost import metrics
+    from hamboost.data.loading import load_for_model
+    from hamboost.data.sources import Source
+    from hamboost.model import load
+
+    loaded = load(model)
+    examples = load_for_model(loaded, data, labelled=True, label=label or (), group=group)
+    figures = metrics.evaluate(loaded, examples.X, examples.y)
+    output.notes(examples.notes)
+    unit = "row" if not loaded.recipe else "window" if loaded.recipe.length else "recording"
+    sources = [Source(None if str(path) == "-" else path).name for path in data]
+    if json:
+        output.print_json({"data": sources, "unit": unit, **msgspec.structs.asdict(figures)})
+    else:
+        _print_summary(figures, unit, listing(sources, most=3))
+        _print_classes(figures, unit)
+        if not figures.multilabel:
+            _print_confusion(figures)
+
+
+def _print_summary(figures: "Evaluation", unit: str, sources: str) -> None:
+    low, high = figures.error_interval
+    what = "Error (Hamming loss)" if figures.multilabel else "Error"
+    wrong = "with any label wrong" if figures.multilabel else "wrong"
+    lines = [
+        f"{what}: {figures.error:.2%} (95% interval {low:.2%} to {high:.2%})",
+        f"Measured on {counted(figures.rows, unit)} of {sources}: {figures.wrong_rows:,} {wrong}",
+    ]
+    if unit == "window":
+        lines.append("Windows of one recording err together, so the true interval is wider.")
+    if figures.log_loss is not None:
+        lines.append(f"Log loss: {figures.log_loss:.4f}")
+    if unknown := figures.unknown_labels:
+        each = listing(f"{quote(label)} ({count:,})" for label, count in unknown.items())
+        lines.append(f"Labels unknown to the model, counted as errors: {each}")
+    for line in [*lines, ""]:
+        output.out().print(output.plain(line))
+
+
+def _print_classes(figures: "Evaluation", unit: str) -> None:
+    def percent(fraction: float | None) -> str:
+        return "-" if fraction is None else f"{fraction:.1%}"
+
+    first = "label" if figures.multilabel else "class"
+    output.table(
+        [first, f"{unit}s", "predicted", "precision", "recall", "F1"],
+        [
+            [c.label, f"{c.support:,}", f"{c.predicted:,}"]
+            + [percent(fraction) for fraction in (c.precision, c.recall, c.f1)]
+            for c in figures.per_class
+        ],
+    )
+
+
+def _print_confusion(figures: "Evaluation") -> None:
+    output.out().print()
+    rows = list(zip(figures.classes, figures.confusion, strict=True))
+    if len(rows) <= _MOST_CLASSES_IN_MATRIX:
+        output.table(
+            ["", *figures.classes],
+            [[label, *counts] for label, counts in rows],
+            title="Confusion matrix (rows: true class; columns: predicted)",
+        )
+        return
+    mistakes = [
+        (true, predicted, count)
+        for true, counts in rows
+        for predicted, count in zip(figures.classes, counts, strict=True)
+        if count and predicted != true
+    ]
+    output.table(
+        ["true", "predicted", "count"],
+        sorted(mistakes, key=lambda mistake: -mistake[2])[:_MISTAKES_LISTED],
+        title="Most common mistakes (--json has the whole confusion matrix)",
+    )

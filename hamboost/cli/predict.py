@@ -1,0 +1,66 @@
+"""`hamboost predict`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from hamboost.cli import output
+from hamboost.cli.parameters import Data, Group
+from hamboost.files import refuse_overwriting, write_file
+
+
+def predict(
+    model: Path,
+    data: Data,
+    /,
+    *,
+    destination: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
+    probabilities: bool = False,
+    scores: bool = False,
+    early: bool = False,
+    verbatim: bool = False,
+    group: Group = None,
+) -> None:
+    """Print a model's predictions as CSV, one line for each row or window.
+
+    Parameters
+    ----------
+    model
+        The model file.
+    destination
+        Write to this file instead of standard output.
+    probabilities
+        Add a column for each class's probability.
+    scores
+        Add a column for each class's integer score.
+    early
+        Predict with early exit, as the C function NAME_predict_early does.
+    verbatim
+        Leave a label such as =A1 as it is, though a spreadsheet would run it as a formula.
+    """
+    from hamboost.data.loading import load_for_model
+    from hamboost.data.predictions import predictions_csv
+    from hamboost.model import load
+
+    outputs = [destination] if destination and str(destination) != "-" else []
+    refuse_overwriting(outputs, [model, *data])
+    loaded = load(model)
+    examples = load_for_model(loaded, data, labelled=False, group=group)
+    refuse_overwriting(outputs, examples.files)
+    to_terminal = not outputs and sys.stdout.isatty()
+    text, notes = predictions_csv(
+        loaded,
+        examples,
+        probabilities=probabilities,
+        scores=scores,
+        early=early,
+        verbatim=verbatim,
+        display=output.plain if to_terminal else str,
+    )
+    output.notes([*examples.notes, *notes])
+    if outputs:
+        write_file(outputs[0], text.encode())
+    else:
+        output.write_bytes(text.encode())

@@ -1,0 +1,221 @@
+"""Reading CSV and its kin: pandas parses the cells, and every odd row is accounted for."""
+
+import io
+import re
+import warnings
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from hamboost import limits
+from hamboost.arrays import Bools
+from hamboost.data.layout import FILLER, SPACES, Cells, Layout, is_filler, split_lines
+from hamboost.data.sources import NotDataError, Source
+from hamboost.data.spelling import MISSING, is_number
+from hamboost.data.table import Request, Table
+from hamboost.data.wording import counted
+from hamboost.errors import InputError
+
+# With fewer rows, an unusual last cell is too weak a sign that the line was cut off.
+_ROWS_TO_JUDGE_LAST_CELL = 10
+_CUT_NUMBER = re.compile(r"[+-]|[+-]?[\d.]+[eE][+-]?")
+
+
+def to_utf8(content: bytes) -> bytes:
+    """Text as UTF-8, without the NULs that fixed-width exports and memory cards leave."""
+    if not content.isascii():  # pandas takes ASCII as it is, which saves two copies
+        from charset_normalizer import from_bytes
+
+        text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9).best()
+        if text is None:
+            raise NotDataError("it is not text in UTF-8, UTF-16 or Windows-1252")
+        content = str(text).encode()
+    return content.replace(b"\0", b"") if b"\0" in content else content
+
+
+def read_delimited(source: Source, content: bytes, layout: Layout, request: Request) -> Table:
+    names = layout.header.names
+    _check_size(content, layout)
+    verbatim = set(request.verbatim(layout.header))
+    frame = _parse(content, layout, [at for at, name in enumerate(names) if name in verbatim])
+    frame.index = pd.RangeIndex(layout.first_row, layout.first_row + len(frame))
+    if content[-1:].isspace():
+        frame = frame.iloc[: len(frame) - _blank_lines_at_end(content)]
+
+    table = Table(source, layout.header, frame, layout.mark, notes=layout.notes)
+    if not _is_regular(frame, content, layout):
+        table = _without_odd_rows(table, content, layout)
+    table = replace(table, frame=table.frame.iloc[:, : len(names)].set_axis(names, axis=1))
+    ends_in_row = len(table.frame) and table.frame.index[-1] == frame.index[-1]
+    if ends_in_row and not content.endswith((b"\n", b"\r")) and _last_cell_is_cut(table):
+        table = _without_last_row(table)
+    if table.frame.empty:
+        raise NotDataError("it has no rows of data")
+    return table
+
+
+def is_empty(cells: pd.Series) -> Bools:
+    return np.asarray(cells.isna() if cells.dtype.kind in "biuf" else cells.isna() | (cells == ""))
+
+
+def _check_size(content: bytes, layout: Layout) -> None:
+    lines = content.count(b"\n", layout.offset) or content.count(b"\r", layout.offset)
+    limits.require_at_most(lines, limits.MAX_ROWS, "rows")
+    # pandas pads each short line to the full width, so a small file could fill the memory.
+    if lines * layout.width > max(4 * len(content), 1 << 22):
+        raise InputError(f"most of its lines have far fewer than {layout.width:,} cells")
+
+
+def _parse(content: bytes, layout: Layout, verbatim: Collection[int]) -> pd.DataFrame:
+    """One row for each row of the file, blank or not, and one spare column to catch long rows."""
+    columns = range(layout.width + 1)
+
+    def read(as_text: Collection[int]) -> pd.DataFrame:
+        stream = io.BytesIO(content)
+        stream.seek(layout.offset)
+        missing = sorted(MISSING)
+        return pd.read_csv(
+            stream,
+            sep=r"\s+" if layout.separator == SPACES else layout.separator,
+            header=None,
+            names=columns,
+            index_col=False,
+            dtype=dict.fromkeys(as_text, object),
+            keep_default_na=False,
+            na_values={at: [""] if at in verbatim else missing for at in columns},
+            decimal="," if layout.mark == "," and layout.separator != "," else ".",
+            skipinitialspace=True,
+            skip_blank_lines=False,
+        )
+
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+            warnings.simplefilter("error", pd.errors.ParserWarning)
+            frame = read(verbatim)
+            # pandas guesses types chunk by chunk, and may have made numbers of some of a text.
+            mixed = [
+                at
+                for at, dtype in enumerate(frame.dtypes)
+                if dtype == np.dtype(object)
+                and at not in verbatim
+                and pd.api.types.infer_dtype(frame[at]) != "string"
+            ]
+            return read([*verbatim, *mixed]) if mixed else frame
+    except (pd.errors.ParserError, pd.errors.ParserWarning, OverflowError) as error:
+        last_row = layout.first_row
+        for last_row, cells in _rows(content, layout):
+            if len(cells) > len(columns):
+                raise _wrong_width(last_row, cells, layout) from None
+        if "EOF inside string" in str(error):
+            raise InputError(f"row {last_row} opens a quote that is never closed") from None
+        raise InputError(f"it cannot be read as a table: {str(error).strip()}") from None
+
+
+def _blank_lines_at_end(content: bytes) -> int:
+    tail = content[-4096:]
+    return max(len(tail[len(tail.rstrip(b"\r\n")) :].splitlines()) - 1, 0)
+
+
+def _is_regular(frame: pd.DataFrame, content: bytes, layout: Layout) -> bool:
+    """Whether every row is a full row of data. This spares most files a second, slower pass."""
+    names = layout.header.names
+    if not all(is_empty(frame[at]).all() for at in range(len(names), frame.shape[1])):
+        return False
+    if is_empty(frame[len(names) - 1]).any():
+        separators = content.count(layout.separator.encode(), layout.offset)
+        if layout.separator == SPACES or separators != len(frame) * (layout.width - 1):
+            return False
+    suspects = np.arange(len(frame))
+    for at, name in enumerate(names):
+        cells = frame[at].iloc[suspects]
+        odd = cells.isna()
+        if cells.dtype.kind not in "biuf":
+            texts = cells.dropna().unique().tolist()
+            odd |= cells.isin([t for t in texts if t.strip() == name or FILLER.fullmatch(t)])
+        if not len(suspects := suspects[odd.to_numpy()]):
+            return True
+    return False
+
+
+def _rows(content: bytes, layout: Layout) -> Iterator[tuple[int, Cells]]:
+    stream = io.BytesIO(content)
+    stream.seek(layout.offset)
+    lines = io.TextIOWrapper(stream, encoding="utf-8", newline="")
+    return enumerate(split_lines(lines, layout.separator), start=layout.first_row)
+
+
+def _without_odd_rows(table: Table, content: bytes, layout: Layout) -> Table:
+    """Set aside what is not data. A row of the wrong width would shift or lose values: refuse it,
+    unless it is the last, which a logger may have cut off."""
+    names, width = list(layout.header.names), len(layout.header.names)
+    blank, empty, dividers, headers = [], [], [], 0
+    short: tuple[int, Cells] | None = None
+    for row, cells in _rows(content, layout):
+        if is_filler(cells) and not _is_row_of_signs(cells, width):
+            has_marks = any(map(str.strip, cells))
+            (dividers if has_marks else empty if len(cells) >= width else blank).append(row)
+        elif len(cells) != width and cells[0].startswith(("#", "//")):
+            dividers.append(row)
+        elif cells[0].strip() == names[0] and _repeats(cells, names):
+            dividers.append(row)
+            headers += 1
+        elif short or (len(cells) > width and any(map(str.strip, cells[width:]))):
+            raise _wrong_width(*(short or (row, cells)), layout)
+        elif len(cells) < width:
+            short = row, cells
+
+    frame = table.frame[~table.frame.index.isin([*blank, *empty, *dividers])]
+    notes = [f"passed over {counted(headers, 'repeat')} of the header"] if headers else []
+    table = replace(
+        table,
+        frame=frame,
+        blank_rows=np.array(blank, np.intp),
+        empty_rows=np.array(empty, np.intp),
+        dividers=np.array(dividers, np.intp),
+        notes=(*table.notes, *notes),
+    )
+    if short and len(frame) < 2:
+        raise _wrong_width(*short, layout)
+    return _without_last_row(table) if short else table
+
+
+def _is_row_of_signs(cells: Cells, width: int) -> bool:
+    """A full row such as `-,*,=` is data. A divider repeats one sign."""
+    return len(cells) == width and len(set("".join(cells)) - set(" \t")) > 1
+
+
+def _repeats(cells: Cells, names: Sequence[str]) -> bool:
+    return len(cells) >= len(names) and all(
+        cell.strip() == name and not is_number(name)
+        for cell, name in zip(cells, names, strict=False)
+    )
+
+
+def _wrong_width(row: int, cells: Cells, layout: Layout) -> InputError:
+    width = len(layout.header.names)
+    model = "the header has" if layout.header.named else "most rows have"
+    return InputError(f"row {row} has {counted(len(cells), 'cell')}, but {model} {width}")
+
+
+def _last_cell_is_cut(table: Table) -> bool:
+    """Whether the last cell is like no other in its column, and like the start of one."""
+    column = table.frame.iloc[:, -1]
+    others, last = column.iloc[:-1], column.iloc[-1]
+    if len(column) < _ROWS_TO_JUDGE_LAST_CELL:
+        return False
+    if pd.isna(last):
+        return not others.isna().any()
+    if not isinstance(last, str) or is_number(last) or (others == last).any():
+        return False
+    texts = others.dropna().unique().tolist()
+    if _CUT_NUMBER.fullmatch(last):
+        return all(map(is_number, texts))
+    return 2 * len(texts) < len(others) and any(text.startswith(last) for text in texts)
+
+
+def _without_last_row(table: Table) -> Table:
+    note = f"left out the last line (row {table.frame.index[-1]}), which is cut off"
+    return replace(table, frame=table.frame.iloc[:-1], notes=(*table.notes, note))

@@ -1,0 +1,137 @@
+"""The files behind the paths that a user gives, and their bytes."""
+
+import gzip
+import io
+import os
+import sys
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from hamboost import limits
+from hamboost.data.wording import listing
+from hamboost.errors import InputError
+from hamboost.files import PathLike
+
+DATA_SUFFIXES = {
+    *(".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".log"),
+    *(".arff", ".json", ".parquet", ".pq", ".xlsx"),
+}
+_DOCUMENTS = ("readme", "license", "licence", "copying", "changelog")
+# No real table packs this well at this size, and a bomb is refused before it fills the memory.
+MAX_PACKING, PACKING_CHECKED_FROM = 200, 128 << 20
+_CHUNK_BYTES = 16 << 20
+
+
+class NotDataError(InputError):
+    """A file holds no table at all. One that was merely found in a folder is passed over."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file, or with no path, standard input."""
+
+    path: Path | None
+    root: Path | None = None  # the folder that the user named, if the file was found in one
+
+    @property
+    def name(self) -> str:
+        return path_text(self.path) if self.path else "standard input"
+
+    @property
+    def suffix(self) -> str:
+        return self._unzipped_name.suffix.lower()
+
+    @property
+    def stem(self) -> str:
+        name = self._unzipped_name
+        return name.stem if self.suffix in DATA_SUFFIXES else name.name
+
+    @property
+    def _unzipped_name(self) -> Path:
+        name = Path(self.name)
+        return name.with_suffix("") if name.suffix.lower() == ".gz" else name
+
+    def read(self) -> bytes:
+        """The content, unzipped."""
+        if self.path is None:
+            content = _read_bounded(sys.stdin.buffer)
+        elif self.path.is_file():
+            limits.require_at_most(self.path.stat().st_size, limits.MAX_DATA_BYTES, "bytes")
+            content = self.path.read_bytes()
+        else:
+            with self.path.open("rb") as stream:
+                content = _read_bounded(stream)
+        if not content.startswith(b"\x1f\x8b"):
+            return content
+        try:
+            return _read_bounded(gzip.GzipFile(fileobj=io.BytesIO(content)), len(content))
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            raise InputError(f"the gzip data is damaged: {error}") from None
+
+
+def find_sources(paths: Sequence[PathLike], notes: list[str]) -> list[Source]:
+    """Each file that was named, and the data files at any depth of each folder."""
+    sources, unrelated = [], []
+    for path in map(Path, paths):
+        if str(path) == "-":
+            sources.append(Source(None))
+        elif path.is_dir():
+            for file in _walk(path):
+                source = Source(file, path)
+                (sources if _may_be_data(source, file) else unrelated).append(source)
+        elif path.exists():
+            sources.append(Source(path))
+        else:
+            raise InputError(f"{path_text(path)}: no such file or folder")
+    if not sources:
+        raise InputError(f"no data files in {listing(paths)}" if paths else "no data was given")
+    pass_over(unrelated, "not data", notes)
+    return sources
+
+
+def pass_over(sources: Sequence[Source], reason: str, notes: list[str]) -> None:
+    if sources:
+        notes.append(f"Passed over ({reason}): {listing([s.name for s in sources], most=20)}.")
+
+
+def path_text(path: PathLike) -> str:
+    """A path as text that can be stored and printed, whatever the locale."""
+    return os.fsencode(path).decode(errors="replace")
+
+
+def check_unpacked_size(size: int, packed_size: int | None) -> None:
+    limits.require_at_most(size, limits.MAX_DATA_BYTES, "bytes")
+    if packed_size and size > max(PACKING_CHECKED_FROM, MAX_PACKING * packed_size):
+        raise InputError(f"it unpacks to over {MAX_PACKING} times its size, which is the limit")
+
+
+def _read_bounded(stream: BinaryIO | gzip.GzipFile, packed_size: int | None = None) -> bytes:
+    content = io.BytesIO()
+    while chunk := stream.read(_CHUNK_BYTES):
+        check_unpacked_size(content.tell() + len(chunk), packed_size)
+        content.write(chunk)
+    return content.getvalue()
+
+
+def _walk(root: Path) -> Iterator[Path]:
+    def fail(error: OSError) -> None:
+        raise error
+
+    visited = set()
+    for folder, subfolders, names in os.walk(root, onerror=fail, followlinks=True):
+        visited.add(Path(folder).resolve())
+        subfolders[:] = sorted(
+            name
+            for name in subfolders
+            if not name.startswith((".", "__")) and Path(folder, name).resolve() not in visited
+        )
+        yield from (Path(folder, name) for name in sorted(names))
+
+
+def _may_be_data(source: Source, file: Path) -> bool:
+    hidden = file.name.startswith((".", "~$"))
+    document = source.stem.lower() in _DOCUMENTS
+    return source.suffix in DATA_SUFFIXES and not hidden and not document and file.is_file()

@@ -1,0 +1,158 @@
+"""A table as it was read, whatever its format, and finding its columns."""
+
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from hamboost import limits
+from hamboost.arrays import Array, Indices
+from hamboost.columns import default_names
+from hamboost.data.sources import Source
+from hamboost.data.spelling import DecimalMark, distinct_names, same_name
+from hamboost.data.wording import listing, quote, quoted
+from hamboost.errors import InputError
+
+UNNAMED = "Unnamed: "  # and the position: what pandas calls a column with an empty name
+
+
+class NoSuchColumnError(InputError):
+    """A table lacks a column that was asked for."""
+
+
+@dataclass(frozen=True)
+class Header:
+    """A table's distinct column names."""
+
+    names: tuple[str, ...]
+    named: bool = True  # False if the file has no header, and the names are the default ones
+    repeated: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, cells: Sequence[str]) -> "Header":
+        limits.require_at_most(len(cells), limits.MAX_COLUMNS, "columns")
+        names = [cell.strip() or f"{UNNAMED}{at}" for at, cell in enumerate(cells)]
+        repeated = frozenset(name for name, count in Counter(names).items() if count > 1)
+        return cls(tuple(distinct_names(names)), repeated=repeated)
+
+    @classmethod
+    def absent(cls, width: int) -> "Header":
+        limits.require_at_most(width, limits.MAX_COLUMNS, "columns")
+        return cls(tuple(default_names(width)), named=False)
+
+    def match(self, wanted: Sequence[str]) -> dict[str, str]:
+        """This table's name for each wanted name that it has: the same, or else the only one
+        that differs just in letter case, spaces or underscores."""
+        present, asked = set(self.names), set(wanted)
+        for name in sorted(self.repeated & asked):
+            if f"{name}.1" not in asked:
+                raise InputError(f"more than one column is named {quote(name)}")
+        found = {name: name for name in wanted if name in present}
+        if len(found) < len(asked):
+            spare: dict[str, list[str]] = {}
+            for name in present - asked:
+                spare.setdefault(same_name(name), []).append(name)
+            for name in wanted:
+                if name not in found and len(spare.get(same_name(name), ())) == 1:
+                    found[name] = spare.pop(same_name(name))[0]
+        return found
+
+    def find(self, choice: str, option: str) -> str:
+        """The column that an option names, or gives as `first`, `last` or a position from 1."""
+        if found := self.match([choice]):
+            return found[choice]
+        position = position_of(choice)
+        if position and abs(position) <= len(self.names):
+            return self.names[position - (position > 0)]
+        have = f"the columns are {quoted(self.names, most=30)}"
+        if not self.named:
+            have = f"there is no header, so give first, last or a number to {len(self.names)}"
+        raise NoSuchColumnError(f"{option}: there is no column {quote(choice)}; {have}")
+
+
+def position_of(choice: str) -> int | None:
+    """Counted from 1, or backwards from -1."""
+    if choice.removeprefix("-").isdecimal() and len(choice) < 10:
+        return int(choice)
+    return {"first": 1, "last": -1}.get(choice)
+
+
+@dataclass(frozen=True)
+class Request:
+    """What the caller knows of a table before it is read."""
+
+    # Names that help to tell the header from titles and data.
+    expected: Collection[str] = ()
+    # The columns to leave exactly as typed: there, 01 is not 1 and NA is not missing.
+    verbatim: Callable[[Header], Collection[str]] = lambda _: ()
+
+
+def _no_rows() -> Indices:
+    return np.empty(0, np.intp)
+
+
+@dataclass(frozen=True)
+class Table:
+    """One file. Its columns hold numbers or text, and its index is each row's number there."""
+
+    source: Source
+    header: Header
+    frame: pd.DataFrame
+    mark: DecimalMark | None = "."  # None if nothing tells what 1,234 means
+    # The numbers of the rows that hold no data: blank lines, rows of empty cells such as `,,`,
+    # and rows such as `-,-,-` or a repeated header.
+    blank_rows: Indices = field(default_factory=_no_rows)
+    empty_rows: Indices = field(default_factory=_no_rows)
+    dividers: Indices = field(default_factory=_no_rows)
+    notes: tuple[str, ...] = ()
+
+
+def table_notes(tables: Sequence[Table]) -> list[str]:
+    """The tables' notes as sentences. One that several share is said once."""
+    files: dict[str, list[str]] = {}
+    for table in tables:
+        for note in table.notes:
+            files.setdefault(note, []).append(table.source.name)
+    return [f"{listing(names, most=2)}: {note}." for note, names in files.items()]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The rows of one or more tables, under common column names."""
+
+    tables: Sequence[Table]
+    frame: pd.DataFrame
+    file: Indices  # each row's index into `tables`
+    number: Indices  # each row's number in its file
+
+    @classmethod
+    def join(cls, tables: Sequence[Table], frames: Sequence[pd.DataFrame]) -> "Rows":
+        """`frames` are the tables' own, cut down to the same columns."""
+        sizes = [len(frame) for frame in frames]
+        limits.require_at_most(sum(sizes), limits.MAX_ROWS, "rows")
+        joined = pd.concat(frames) if len(frames) > 1 else frames[0]
+        file = np.repeat(np.arange(len(frames)), sizes)
+        return cls(tables, joined.reset_index(drop=True), file, joined.index.to_numpy())
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def where(self, at: int | np.integer, column: str | None = None) -> str:
+        """The place of a row or a cell, for a message."""
+        place = f"{self.tables[self.file[at]].source.name}, row {self.number[at]}"
+        return place if column is None else f"{place}, column {quote(column)}"
+
+    def file_names(self, at: Array | slice = slice(None)) -> pd.Categorical:
+        codes, names = pd.factorize(np.array([table.source.name for table in self.tables], object))
+        return pd.Categorical.from_codes(codes[self.file[at]], pd.Index(names))
+
+    def origins(self) -> pd.DataFrame:
+        return pd.DataFrame({"file": self.file_names(), "row": self.number})
+
+    @cached_property
+    def mark(self) -> DecimalMark | None:
+        marks = {table.mark for table in self.tables} - {None}
+        return marks.pop() if len(marks) == 1 else None

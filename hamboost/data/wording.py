@@ -1,0 +1,26 @@
+"""Pieces of the messages and notes about users' files."""
+
+import os
+from collections.abc import Iterable
+
+_LONGEST_QUOTE = 60
+
+
+def quote(value: object) -> str:
+    """A cell or a name in quotes, cut short if it is long."""
+    text = str(value)
+    return repr(text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}...")
+
+
+def listing(items: Iterable[str | os.PathLike[str]], most: int = 8) -> str:
+    texts = [os.fspath(item) for item in items]
+    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + rest
+
+
+def quoted(values: Iterable[object], most: int = 8) -> str:
+    return listing(map(quote, values), most)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
