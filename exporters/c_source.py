@@ -1,0 +1,210 @@
+"""Export a model as one .h and one .c that need nothing else."""
+
+import hashlib
+import re
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+
+from hamboost.exporters import c_extras, c_text
+from hamboost.exporters.c_inputs import c_type, input_dtype
+from hamboost.exporters.c_tables import Layout, lower
+from hamboost.files import PathLike, write_files
+from hamboost.model import Model
+
+_BYTES_PER_LINE = 16
+_OPTIONAL_TABLES = {
+    "TEST_TABLE": "tests",
+    "COLUMN_TABLE": "columns",
+    "THRESHOLD_TABLE": "thresholds",
+    "ALPHA_TABLE": "alphas",
+}
+# The least range of `int` and `unsigned`, which are the fastest types wherever they suffice.
+_INT_MAX, _UNSIGNED_MAX = 2**15 - 1, 2**16 - 1
+
+
+class Enumerator(NamedTuple):
+    word: str
+    value: int
+    text: str
+
+
+def export_c(
+    model: Model, directory: PathLike, name: str = "model", input: str | None = None
+) -> list[Path]:
+    """Write NAME.h and NAME.c into `directory`, and return their paths.
+
+    `input` is the C type of a feature: float, int8, uint8, int16, uint16 or int32. By default it
+    is the type that the model was trained for, or else float.
+    """
+    return write_sources(directory, c_files(model, name, input))
+
+
+def write_sources(directory: PathLike, sources: dict[str, str]) -> list[Path]:
+    contents = {Path(directory, path): text.encode() for path, text in sources.items()}
+    write_files(contents)
+    return list(contents)
+
+
+def c_files(model: Model, name: str = "model", input: str | None = None) -> dict[str, str]:
+    """The text of NAME.h and NAME.c, by file name."""
+    c_text.check_name(name)
+    layout = lower(model, input)
+    export = f"{model.fingerprint} {layout.input}"
+    alpha_sum = int(model.forest.alpha.sum())
+    shared = {"model": model, "export_id": hashlib.sha256(export.encode()).hexdigest()[:8]}
+    header = render(
+        "model.h.j2",
+        name,
+        input=layout.input,
+        input_type=c_type(layout.input),
+        score_type="int16_t" if alpha_sum <= _INT_MAX else "int32_t",
+        alpha_sum=alpha_sum,
+        probability_one=c_extras.PROBABILITY_ONE,
+        tolerance=c_extras.PROBABILITY_TOLERANCE,
+        **shared,
+        **_enumerators(model),
+    )
+    return {
+        f"{name}.h": header,
+        f"{name}.c": render("model.c.j2", name, **shared, **_source_parts(model, layout)),
+    }
+
+
+def entry_point(model: Model, name: str = "model") -> str:
+    """The function that the model was trained for, which is the one that is measured."""
+    if model.multilabel:
+        return f"{name}_predict_labels"
+    return f"{name}_predict_early" if model.early_exit else f"{name}_predict"
+
+
+def render(template: str, name: str, **values: Any) -> str:
+    """Print a template for the model that the C knows as `name`."""
+    return (
+        _environment()
+        .get_template(template)
+        .render(name=name, NAME=name.upper(), runtime=lambda file: runtime(file, name), **values)
+    )
+
+
+def runtime(file: str, name: str) -> str:
+    """A file of runtime_c/, with the model's prefix in place of `hb_` and `HB_`."""
+    text = files("hamboost.runtime_c").joinpath(file).read_text("utf-8")
+    prefixes = {"hb": name, "HB": name.upper()}
+    return re.sub(r"\b(hb|HB)(?=_)", lambda match: prefixes[match[1]], text).rstrip()
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(
+            lambda name: files("hamboost.templates").joinpath(name).read_text("utf-8")
+        ),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(
+        comment=c_text.comment, string=c_text.string_literal, hex_lines=_hex_lines, literal=_literal
+    )
+    return environment
+
+
+def _enumerators(model: Model) -> dict[str, Any]:
+    def numbered(texts: list[str]) -> list[Enumerator]:
+        return list(map(Enumerator, c_text.identifiers(texts), range(len(texts)), texts))
+
+    features = numbered([column.name for column in model.columns])
+    # Named all at once: column "a" with text "b_c" must differ from column "a_b" with text "c".
+    cells = [
+        (feature, code, text)
+        for feature, column in zip(features, model.columns, strict=True)
+        for code, text in enumerate(column.categories)
+    ]
+    words = c_text.identifiers(
+        f"{feature.word} {'unseen' if text is None else text}" for feature, _, text in cells
+    )
+    categories: dict[str, list[Enumerator]] = {}
+    for word, (feature, code, text) in zip(words, cells, strict=True):
+        categories.setdefault(feature.text, []).append(Enumerator(word, code, text or ""))
+    return {
+        "features": features,
+        "used": set(model.forest.used_features.tolist()),
+        "classes": numbered([str(label) for label in model.classes]),
+        "categories": categories,
+    }
+
+
+def _source_parts(model: Model, layout: Layout) -> dict[str, Any]:
+    packed = {name: table.pack() for name, table in layout.tables.items()}
+    packed["votes"] = layout.votes.pack()
+    known_rows = c_extras.known_rows(model, layout.input)
+    class_names = [str(label) for label in model.classes]
+    constants = _constants(model, layout)
+    return {
+        "constants": constants,
+        "types": _types(model, layout, short_keys=bool(constants.pop("SHORT_KEYS"))),
+        "tables": packed,
+        "n_table_bytes": layout.main_bytes,
+        "margins": layout.margins.pack() if layout.margins else b"",
+        "known_rows": known_rows,
+        "class_names": class_names,
+        "name_bytes": max(len(c_text.string_bytes(text)) for text in class_names) + 1,
+    }
+
+
+def _constants(model: Model, layout: Layout) -> dict[str, int]:
+    n_trees, places, at = len(model.forest), {}, 0
+    for name, table in layout.tables.items():
+        places |= {f"{name.upper()}_AT": at, f"{name.upper()}_BITS": table.bits}
+        at += table.n_bytes
+    return {
+        **places,
+        "VOTES_AT": at,
+        **{flag: name in layout.tables for flag, name in _OPTIONAL_TABLES.items()},
+        **layout.constants,
+        "FLOAT_INPUT": layout.input == "float",
+        "MIRRORED": layout.votes.mirrored,
+        "LANE_BITS": layout.votes.lane_bits,
+        "BLOCK_TREES": layout.votes.block_trees,
+        "UNROLL_VOTES": layout.is_unrolled,
+        "EARLY_CHECKS": layout.margins is not None,
+        "EARLY_STRIDE": min(model.early_exit.stride, n_trees) if model.early_exit else n_trees,
+        "MARGINS_BITS": layout.margins.bits if layout.margins else 0,
+        **c_extras.confidence_constants(model.temperature),
+    }
+
+
+def _types(model: Model, layout: Layout, short_keys: bool) -> dict[str, str]:
+    forest = model.forest
+    greatest_index = max(
+        8 * max(table.n_bytes for table in layout.tables.values()),
+        layout.main_bytes,
+        len(forest.votes) + len(forest),
+        int(forest.alpha.max()),
+    )
+    short_sums = forest.alpha.sum() <= _INT_MAX
+    short_keys = short_keys and layout.input in ("int8", "uint8", "int16")
+    return {
+        "index": "unsigned" if greatest_index <= _UNSIGNED_MAX else "uint32_t",
+        "key": "int" if short_keys else "int32_t",
+        "sum": "int" if short_sums else "int32_t",
+        "total": "unsigned" if short_sums else "uint32_t",
+        "lane": f"uint{layout.votes.lane_bits}_t",
+        "input_bits": f"uint{8 * input_dtype(layout.input).itemsize}_t",
+    }
+
+
+def _literal(value: int) -> str:
+    return str(int(value)) if isinstance(value, bool) else f"{value}u"
+
+
+def _hex_lines(content: bytes) -> list[str]:
+    return [
+        "0x" + content[at : at + _BYTES_PER_LINE].hex(",").replace(",", ", 0x") + ","
+        for at in range(0, len(content), _BYTES_PER_LINE)
+    ]

@@ -1,0 +1,117 @@
+/* ---- Adding the votes, several classes at a time ----
+ * The votes lie in rows of one lane for each class. Bit b of every lane in row r belongs to vector
+ * r * HB_LANE_BITS + b. One shift and mask of a word therefore leaves a 1 in the lane of each
+ * class voted for, and one multiplication weighs them all. */
+
+#define HB_LANES_PER_WORD (32u / HB_LANE_BITS)
+#define HB_VOTE_WORDS ((HB_N_CLASSES + HB_LANES_PER_WORD - 1u) / HB_LANES_PER_WORD)
+#define HB_LANE_ONES (UINT32_C(0xFFFFFFFF) / (UINT32_C(0xFFFFFFFF) >> (32u - HB_LANE_BITS)))
+
+typedef union {
+    uint32_t words[HB_VOTE_WORDS];
+    hb_lane_t lanes[HB_VOTE_WORDS * HB_LANES_PER_WORD];
+} hb_lanes_t;
+
+/* A class's lane. On a big-endian chip, the lanes of each word are in reverse order. */
+HB_INLINE hb_lane_t *hb_lane(hb_lanes_t *pending, unsigned index)
+{
+    union {
+        uint32_t word;
+        hb_lane_t lanes[HB_LANES_PER_WORD];
+    } order;
+    order.word = 1u;
+    return &pending->lanes[order.lanes[0] ? index : index ^ (HB_LANES_PER_WORD - 1u)];
+}
+
+HB_INLINE void hb_add_votes(hb_lanes_t *pending, hb_leaf_t leaf)
+{
+    const uint8_t *row =
+        hb_tables + HB_VOTES_AT + leaf.votes / HB_LANE_BITS * (HB_N_CLASSES * (HB_LANE_BITS / 8u));
+    const uint32_t flip = 0u - (uint32_t)leaf.flip;
+    unsigned word;
+    HB_UNROLL
+    for (word = 0u; word < HB_VOTE_WORDS; word++) {
+        const uint32_t votes = (hb_load(row + 4u * word, 32u) ^ flip) >> leaf.votes % HB_LANE_BITS;
+        pending->words[word] += (votes & HB_LANE_ONES) * leaf.alpha;
+    }
+}
+
+/* Sum, for each class, the alphas of the trees that vote for it, and return the first class with
+ * the greatest total. The lanes are emptied after each block of trees, before one can overflow. */
+HB_INLINE int hb_tally(const hb_input_t *features, hb_total_t *totals, int early)
+{
+    const hb_index_t block = early ? HB_EARLY_STRIDE : HB_BLOCK_TREES;
+    hb_lanes_t pending;
+    hb_index_t tree = 0u, first = 0u, check = 0u;
+    unsigned index;
+
+    /* Through volatile, or the compiler links memset, which can be as large as all this code. */
+    for (index = 0u; index < HB_N_CLASSES; index++) {
+        ((volatile hb_total_t *)totals)[index] = 0u;
+    }
+    for (index = 0u; index < HB_VOTE_WORDS; index++) {
+        ((volatile uint32_t *)pending.words)[index] = 0u;
+    }
+    for (;;) {
+        const hb_index_t end = tree + block < HB_N_TREES ? tree + block : HB_N_TREES;
+        hb_total_t best = 0u, second = 0u;
+        unsigned winner = 0u;
+        do {
+            hb_add_votes(&pending, hb_walk(features, tree, &first));
+        } while (++tree != end);
+
+        for (index = 0u; index < HB_N_CLASSES; index++) {
+            const hb_total_t total = totals[index] + *hb_lane(&pending, index);
+            totals[index] = total;
+            *hb_lane(&pending, index) = 0u;
+            if (total > second) {
+                second = total;
+                if (total > best) {
+                    second = best;
+                    best = total;
+                    winner = index;
+                }
+            }
+        }
+        if (tree == HB_N_TREES || (early && hb_is_decided(best - second, check++))) {
+            return (int)winner;
+        }
+    }
+}
+
+void hb_scores(const hb_input_t *features, hb_score_t *scores)
+{
+    hb_total_t totals[HB_N_CLASSES];
+    unsigned index;
+    (void)hb_tally(features, totals, 0);
+    for (index = 0u; index < HB_N_CLASSES; index++) {
+        const hb_sum_t in_favour = (hb_sum_t)totals[index];
+        scores[index] = (hb_score_t)(in_favour - (HB_SCORE_LIMIT - in_favour));
+    }
+}
+
+#if HB_IS_MULTILABEL
+void hb_predict_labels(const hb_input_t *features, uint8_t *labels)
+{
+    hb_total_t totals[HB_N_CLASSES];
+    unsigned index;
+    (void)hb_tally(features, totals, 0);
+    for (index = 0u; index < HB_N_CLASSES; index++) {
+        labels[index] = totals[index] > (hb_total_t)(HB_SCORE_LIMIT / 2);
+    }
+}
+#else
+int hb_predict(const hb_input_t *features)
+{
+    hb_total_t totals[HB_N_CLASSES];
+    return hb_tally(features, totals, 0);
+}
+#endif
+
+#if HB_HAS_EARLY_EXIT
+int hb_predict_early(const hb_input_t *features)
+{
+    hb_total_t totals[HB_N_CLASSES];
+    return hb_tally(features, totals, 1);
+}
+#endif
