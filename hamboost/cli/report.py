@@ -1,0 +1,52 @@
+"""`hamboost report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from hamboost.cli.output import comma_list, err, notes, plain
+from hamboost.cli.parameters import Data, Group
+
+
+def report(
+    model: Path,
+    data: Data,
+    /,
+    *,
+    output: Annotated[Path, Parameter(alias="-o")] = Path("report.html"),
+    mcu: str | None = None,
+    label: list[str] | None = None,
+    group: Group = None,
+) -> None:
+    """Write one HTML page, which works offline, on how a model does on labelled data.
+
+    Parameters
+    ----------
+    model
+        The model file.
+    output
+        The page to write.
+    mcu
+        The chips to measure, separated by commas, or "none". By default, all.
+    label
+        The column of true labels, if it is not the one used in training. Repeat for multi-label.
+    """
+    from hamboost.data.loading import load_for_model
+    from hamboost.files import refuse_overwriting
+    from hamboost.model import load
+    from hamboost.report import Assessment, write_report
+
+    loaded = load(model)
+    examples = load_for_model(loaded, data, labelled=True, label=label or (), group=group)
+    refuse_overwriting([output], [model, *data, *examples.files])
+    notes(examples.notes)
+    write_report(
+        Assessment(loaded, examples.X, examples.y),
+        output,
+        title=model.name,
+        # Names alone: the page is made to be passed on, and a path tells of its author's machine.
+        sources=["standard input" if str(path) == "-" else path.absolute().name for path in data],
+        chips=None if mcu is None else [] if mcu == "none" else comma_list(mcu),
+    )
+    err().print(f"Wrote {plain(output)}")

@@ -1,0 +1,109 @@
+"""The figures behind the plots, each computed once and only if asked for."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hamboost import decisions, metrics
+from hamboost.arrays import Array, Doubles, Indices
+from hamboost.exporters.c_tables import table_bytes
+from hamboost.model import Model
+
+_STAGES_PER_PASS = 64
+_SIZES = 12
+_CALIBRATION_BINS = 10
+
+
+class Size(NamedTuple):
+    """The model's first trees."""
+
+    trees: int
+    table_bytes: int
+    error: float
+
+
+class Calibration(NamedTuple):
+    """Predictions grouped by their probability, with no group empty."""
+
+    stated: Doubles  # the mean probability
+    observed: Doubles  # the share that came true
+    counts: Indices
+
+    @property
+    def gap(self) -> float:
+        """The expected calibration error."""
+        return float(np.average(abs(self.stated - self.observed), weights=self.counts))
+
+
+class Assessment:
+    """A model on labelled rows: `X` and `y` as `hamboost.metrics.evaluate` takes them."""
+
+    def __init__(self, model: Model, X: Any, y: Any) -> None:
+        self.model, self.X = model, X
+        self._scores = model.scores(X)
+        self.evaluation = metrics.evaluate_scores(model, self._scores, y)
+        labels = np.asarray(y, object)
+        self._truth: Array = (
+            labels == 1 if model.multilabel else metrics.class_indices(model, labels)
+        )
+
+    @cached_property
+    def confusion(self) -> Indices:
+        """[true, predicted]. For multi-label, [labels, (hit, missed, false alarm, rightly off)]."""
+        if not self.model.multilabel:
+            return np.array(self.evaluation.confusion, np.intp)
+        counts = [
+            (each.correct, each.support - each.correct, each.predicted - each.correct)
+            for each in self.evaluation.per_class
+        ]
+        return np.array([(*three, self.evaluation.rows - sum(three)) for three in counts], np.intp)
+
+    @cached_property
+    def worst_first(self) -> Indices:
+        """The classes, from the one with the most misses and false alarms."""
+        wrong = [c.support + c.predicted - 2 * c.correct for c in self.evaluation.per_class]
+        return np.argsort(np.negative(wrong), kind="stable")
+
+    @cached_property
+    def errors(self) -> dict[int, float]:
+        """The error of the first n trees, for some hundreds of n at most, closer where n is low."""
+        errors, end = {}, len(self.model.forest)
+        while end:
+            stride = -(-end // _STAGES_PER_PASS)
+            stages = self._head(end).staged_scores(self.X, stride)
+            for stage, scores in enumerate(stages, start=1):
+                wrong = decisions.decide(scores, self.model.multilabel) != self._truth
+                errors[min(stage * stride, end)] = float(wrong.mean())
+            end = 4 * stride if stride > 1 else 0
+        return dict(sorted(errors.items()))
+
+    @cached_property
+    def sizes(self) -> list[Size]:
+        """Ever longer heads of the model, and last the model itself."""
+        known = np.array(list(self.errors))
+        wanted = np.geomspace(1, known[-1], _SIZES)[:, np.newaxis]
+        counts = np.unique(known[abs(known - wanted).argmin(axis=1)]).tolist()
+        return [Size(count, table_bytes(self._head(count)), self.errors[count]) for count in counts]
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        """Of the predicted class's probability or, for multi-label, of every label's."""
+        model = self.model
+        stated = decisions.probabilities(self._scores, model.temperature, model.multilabel)
+        if model.multilabel:
+            stated, came_true = stated.ravel(), self._truth.ravel()
+        else:
+            predicted = decisions.decide(self._scores, multilabel=False)
+            stated, came_true = stated.max(axis=1), predicted == self._truth
+        group = np.minimum(stated * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(np.intp)
+        _, group, counts = np.unique(group, return_inverse=True, return_counts=True)
+        return Calibration(
+            np.bincount(group, stated) / counts, np.bincount(group, came_true) / counts, counts
+        )
+
+    def _head(self, n_trees: int) -> Model:
+        if n_trees == len(self.model.forest):
+            return self.model
+        return replace(self.model, forest=self.model.forest.head(n_trees), early_exit=None)

@@ -1,0 +1,48 @@
+"""The report's table of size and speed on each chip."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from hamboost.arrays import Floats
+from hamboost.chips import measure
+from hamboost.chips.catalog import CHIPS, Chip, chip_named
+from hamboost.errors import HamBoostError
+from hamboost.model import Model
+from hamboost.report.assessment import Assessment
+
+# Emulation is slow, so a large model runs on fewer rows.
+_MOST_ROWS, _FEWEST_ROWS = 100, 4
+_TREE_WALKS = 10_000
+
+
+class ChipRow(NamedTuple):
+    """What could be measured, and the reason for what could not."""
+
+    chip: Chip
+    footprint: measure.Footprint | None
+    profile: measure.Profile | None
+    remark: str | None
+    n_rows: int
+
+
+def chip_rows(assessment: Assessment, names: Sequence[str] | None) -> list[ChipRow]:
+    """Build and run the model on the named chips, or on all, with rows spread over the data."""
+    chips = [chip_named(name) for name in dict.fromkeys(CHIPS if names is None else names)]
+    if not chips:
+        return []
+    model = assessment.model
+    wanted = min(max(_TREE_WALKS // len(model.forest), _FEWEST_ROWS), _MOST_ROWS)
+    features = model.encode(assessment.X)
+    features = features[:: -(-len(features) // wanted)]
+    return [_measure(model, chip, features) for chip in chips]
+
+
+def _measure(model: Model, chip: Chip, features: Floats) -> ChipRow:
+    footprint = profile = remark = None
+    try:
+        footprint = measure.footprint(model, chip.name)
+        profile = measure.profile(model, chip.name, None, features)
+    except HamBoostError as error:
+        verdict = "Does not fit" if isinstance(error, measure.TooLargeError) else "Not measured"
+        remark = f"{verdict}: {error}"
+    return ChipRow(chip, footprint, profile, remark, len(features))
