@@ -1,0 +1,215 @@
+"""Checking that the exported files give the model's exact scores, wherever they run."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hamboost import decisions
+from hamboost.arrays import Array, Floats
+from hamboost.chips import measure, running
+from hamboost.chips.catalog import CHIPS
+from hamboost.chips.edge_rows import edge_rows
+from hamboost.chips.exported import Export, fresh_export, read_export, staleness
+from hamboost.chips.firmware import Firmware, FirmwareError, as_input
+from hamboost.errors import InputError
+from hamboost.exporters.c_extras import PROBABILITY_ONE, PROBABILITY_TOLERANCE
+from hamboost.exporters.c_inputs import c_type
+from hamboost.exporters.c_source import render
+from hamboost.model import Model
+
+ONNX = "onnx"
+TARGETS = (running.HOST, ONNX, *CHIPS)
+ONNX_TOLERANCE = 1e-5
+# Generated rows times trees: a few seconds on each kind of target.
+_WORK = {
+    running.HOST: 20_000_000,
+    ONNX: 20_000_000,
+    "thumb": 400_000,
+    "riscv": 400_000,
+    "avr": 20_000,
+}
+_LEAST_ROWS, _MOST_ROWS = 64, 40_000
+
+
+class Difference(NamedTuple):
+    """The first row on which a target and the model disagree."""
+
+    source: str  # "data" or "generated"
+    row: int  # counted from 1 among the rows of that source
+    output: str
+    expected: list[Any]
+    found: list[Any]
+    features: dict[str, float]
+
+
+class Verdict(NamedTuple):
+    target: str
+    rows: int
+    differing: int
+    problem: str | None = None  # why it failed, apart from any differing rows
+    first: Difference | None = None
+
+    @property
+    def ok(self) -> bool:
+        return not self.differing and self.problem is None
+
+    def __str__(self) -> str:
+        if self.ok:
+            return f"{self.target}: ok, {self.rows:,} rows with identical scores"
+        lines = [f"{self.target}: FAILED"]
+        if first := self.first:
+            features = ", ".join(f"{name!r}={value:.10g}" for name, value in first.features.items())
+            lines += [
+                f"{self.differing:,} of {self.rows:,} rows differ. "
+                f"The first is {first.source} row {first.row}, in {first.output}:",
+                f"expected {first.expected}",
+                f"found    {first.found}",
+                f"features {features}",
+            ]
+        return "\n  ".join(lines + (self.problem.splitlines() if self.problem else []))
+
+
+class _Output(NamedTuple):
+    name: str
+    expected: Array  # [rows, values]
+    tolerance: float = 0
+
+
+def verify(
+    model: Model,
+    targets: Sequence[str],
+    features: Floats | None = None,
+    *,
+    c: Path | None = None,
+    onnx: Path | None = None,
+    name: str | None = None,
+    input: str | None = None,
+) -> Iterator[Verdict]:
+    """Run the files in `c` and `onnx`, or fresh exports, on encoded rows and on generated ones."""
+    _check_targets(targets, c, onnx)
+    if features is None:
+        features = np.empty((0, len(model.columns)), np.float32)
+    export, stale = None, None
+    if set(targets) != {ONNX}:
+        export = read_export(model, c, name, input) if c else fresh_export(model, name, input)
+        stale = staleness(model, export) if c else None
+    for target in dict.fromkeys(targets):
+        if export is None or target == ONNX:
+            yield _verify_onnx(model, onnx, features)
+        else:
+            verdict = _verify_c(model, export, target, features)
+            yield verdict._replace(problem=verdict.problem or stale)
+
+
+def default_targets(model: Model) -> list[str]:
+    chips = [model.target.mcu] if model.target and model.target.mcu else []
+    return [running.HOST, ONNX, *chips]
+
+
+def _check_targets(targets: Sequence[str], c: Path | None, onnx: Path | None) -> None:
+    if not targets or not set(targets) <= set(TARGETS):
+        raise InputError(
+            f"cannot verify on {','.join(targets)!r}: choose from {', '.join(TARGETS)}"
+        )
+    # Ignoring a file would pass it unchecked.
+    if onnx and ONNX not in targets:
+        raise InputError("an ONNX file was given, but onnx is not among the targets")
+    if c and set(targets) == {ONNX}:
+        raise InputError("C files were given, but neither host nor a chip is among the targets")
+
+
+def _verify_c(model: Model, export: Export, target: str, features: Floats) -> Verdict:
+    if target in CHIPS:
+        measure.footprint(model, target, export.input)  # refuses a model that does not fit
+    generated = edge_rows(model, export.input, _most_rows(model, target))
+    rows = np.concatenate([as_input(model, features, export.input), generated])
+    outputs = _c_outputs(model, rows.astype(np.float32))
+    widths = [output.expected.shape[1] for output in outputs]
+    probe = render("probe.c.j2", export.name, model=model, input_type=c_type(export.input))
+    files = {**export.files, "hamboost-probe.c": probe}
+    firmware = Firmware(files, "hamboost_probe", export.input, len(model.columns), 4 * sum(widths))
+    try:
+        values = running.run_for_integers(firmware, target, rows)
+    except FirmwareError as error:
+        return Verdict(target, 0, 0, str(error))
+    found = np.split(values, np.cumsum(widths)[:-1], axis=1)
+    return _compare(model, target, rows, len(features), outputs, found)
+
+
+def _c_outputs(model: Model, features: Floats) -> list[_Output]:
+    """In the order in which templates/probe.c.j2 writes them."""
+    scores = model.encoded_scores(features)
+    shares = PROBABILITY_ONE * decisions.probabilities(scores, model.temperature, model.multilabel)
+    tolerance = PROBABILITY_ONE * PROBABILITY_TOLERANCE
+    decided = decisions.decide(scores, model.multilabel).reshape(len(scores), -1)
+    outputs = [_Output("scores", scores), _Output("probabilities", shares, tolerance)]
+    if model.multilabel:
+        outputs.append(_Output("predict_labels", decided))
+    else:
+        outputs += [
+            _Output("predict", decided),
+            _Output("predict_confidence", decided),
+            _Output("confidence", shares.max(axis=1, keepdims=True), tolerance),
+        ]
+    if model.early_exit:
+        outputs.append(_Output("predict_early", model.encoded_early_exit(features)[0][:, None]))
+    return [*outputs, _Output("self_test", np.zeros((len(scores), 1), int))]
+
+
+def _verify_onnx(model: Model, file: Path | None, features: Floats) -> Verdict:
+    from hamboost.chips.onnx_runner import run_onnx
+    from hamboost.exporters.onnx_graph import onnx_bytes
+
+    content = file.read_bytes() if file else onnx_bytes(model)
+    rows = np.concatenate([features, edge_rows(model, "float", _most_rows(model, ONNX))])
+    try:
+        result = run_onnx(model, content, rows)
+    except InputError as error:
+        return Verdict(ONNX, 0, 0, str(error))
+    scores = model.encoded_scores(rows)
+    shares = decisions.probabilities(scores, model.temperature, model.multilabel)
+    outputs = [
+        _Output("scores", scores),
+        _Output("label", model.labels(scores).reshape(len(rows), -1)),
+        _Output("probabilities", shares, ONNX_TOLERANCE),
+    ]
+    found = [result.scores, result.label.reshape(len(rows), -1), result.probabilities]
+    return _compare(model, ONNX, rows, len(features), outputs, found)
+
+
+def _most_rows(model: Model, target: str) -> int:
+    work = _WORK[CHIPS[target].family if target in CHIPS else target]
+    # Adding up the votes of about 16 classes takes as long as walking a tree.
+    row_work = (len(model.forest) + 16) * (1 + model.forest.n_outputs // 16)
+    return min(max(work // row_work, _LEAST_ROWS), _MOST_ROWS)
+
+
+def _compare(
+    model: Model, target: str, rows: Array, n_given: int, outputs: list[_Output], found: list[Array]
+) -> Verdict:
+    wrong = np.array([~_agrees(*pair).all(axis=1) for pair in zip(outputs, found, strict=True)])
+    differing = np.flatnonzero(wrong.any(axis=0))
+    if not len(differing):
+        return Verdict(target, len(rows), 0)
+    row = int(differing[0])
+    which = int(wrong[:, row].argmax())
+    first = Difference(
+        "data" if row < n_given else "generated",
+        row + 1 if row < n_given else row + 1 - n_given,
+        outputs[which].name,
+        outputs[which].expected[row].tolist(),
+        found[which][row].tolist(),
+        {
+            column.name: value
+            for column, value in zip(model.columns, rows[row].tolist(), strict=True)
+        },
+    )
+    return Verdict(target, len(rows), len(differing), first=first)
+
+
+def _agrees(output: _Output, found: Array) -> Array:
+    if output.tolerance:
+        return np.asarray(np.abs(found - output.expected) <= output.tolerance)
+    return np.asarray(found == output.expected)

@@ -1,0 +1,105 @@
+"""Finding a compiler, and building C with it."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from hamboost.chips.catalog import Chip
+from hamboost.chips.firmware import FirmwareError
+from hamboost.errors import MissingToolError
+
+INSTALL_EXTRA = 'pip install "hamboost[mcu]"'
+# Flash is always measured with these.
+SIZE_FLAGS = ("-Os", "-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections")
+_BUILD_SECONDS = 600
+_ERROR_LINES = 8
+_EMPTY_PROGRAM = "#include <stdint.h>\nint main(void) { return 0; }\n"
+
+
+class Compiler(NamedTuple):
+    name: str
+    command: tuple[str, ...]
+    install: str  # the line that installs it, or the part of it that is missing
+    libraries: tuple[str, ...] = ("-lm",)  # for other tools' C; ours links nothing
+
+
+def host_compiler() -> Compiler:
+    command = shlex.split(os.environ.get("CC", "")) or ["cc"]
+    install = "sudo apt install build-essential"
+    if not shutil.which(command[0]):
+        raise MissingToolError(f"the C compiler {command[0]!r} is not on PATH: {install}")
+    return Compiler(command[0], tuple(command), install)
+
+
+def cross_compiler(chip: Chip) -> Compiler:
+    """The chip's GCC if it is on PATH, or else ziglang."""
+    if chip.gcc and shutil.which(chip.gcc[0]):
+        return Compiler(chip.gcc[0], chip.gcc, install_packages(chip))
+    if chip.zig and find_spec("ziglang"):
+        # Unwind tables are zig's default, and firmware in C has no use for them.
+        flags = (
+            *chip.zig,
+            "-fno-unwind-tables",
+            "-fno-asynchronous-unwind-tables",
+            "-fomit-frame-pointer",
+            "-mno-global-merge",
+        )
+        command = (sys.executable, "-m", "ziglang", "cc", *flags)
+        return Compiler("zig cc", command, INSTALL_EXTRA, libraries=())
+    install = INSTALL_EXTRA if chip.zig else install_packages(chip)
+    raise MissingToolError(f"there is no compiler for {chip.name}: {install}")
+
+
+def install_packages(chip: Chip) -> str:
+    return f"sudo apt install {chip.packages}"
+
+
+def require_packages(*modules: str) -> None:
+    for module in modules:
+        if not find_spec(module):
+            raise MissingToolError(f"the Python package {module} is missing: {INSTALL_EXTRA}")
+
+
+@contextmanager
+def built(compiler: Compiler, files: Mapping[str, str], flags: Sequence[str]) -> Iterator[Path]:
+    """The program linked from these files, in a folder that lasts as long as the context."""
+    with TemporaryDirectory(prefix="hamboost-") as folder:
+        if errors := _compile(compiler, files, [*flags, *compiler.libraries], Path(folder)):
+            # Tell a broken installation from broken C.
+            if _compile(compiler, {"empty.c": _EMPTY_PROGRAM}, ["-c"], Path(folder)):
+                raise MissingToolError(f"{compiler.name} cannot compile C: {compiler.install}")
+            raise FirmwareError(f"{compiler.name} could not build it:\n{errors}")
+        yield Path(folder, "program")
+
+
+def _compile(
+    compiler: Compiler, files: Mapping[str, str], flags: Sequence[str], folder: Path
+) -> str | None:
+    """The first of the compiler's messages, if it failed."""
+    for name, text in files.items():
+        (folder / name).write_text(text, "utf-8")
+    sources = [f"./{name}" for name in files if name.endswith(".c")]
+    try:
+        result = subprocess.run(
+            [*compiler.command, *sources, *flags, "-o", "program"],
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=_BUILD_SECONDS,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        return f"it had not finished after {_BUILD_SECONDS} s"
+    if result.returncode == 0:
+        return None
+    return "\n".join(result.stderr.splitlines()[:_ERROR_LINES]) or f"status {result.returncode}"

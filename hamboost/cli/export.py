@@ -1,0 +1,55 @@
+"""`hamboost export`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from hamboost.cli.output import out, plain
+from hamboost.deployment import InputType
+
+
+def export(
+    model: Path,
+    /,
+    *,
+    output: Annotated[Path, Parameter(name=["--output", "-o"])],
+    format: Literal["c", "onnx", "arduino", "cmake"] | None = None,
+    name: str = "model",
+    input: InputType | None = None,
+) -> None:
+    """Write a model as C, ONNX, an Arduino library or a CMake library. No compiler is needed.
+
+    Parameters
+    ----------
+    model
+        The model file.
+    output
+        The folder to write into; for onnx, the file.
+    format
+        By default, onnx if the output ends in .onnx, and otherwise c.
+    name
+        The prefix of every C symbol, and the name of the .h and .c.
+    input
+        The C type of a feature. By default, the type that the model was trained for, or float.
+    """
+    from hamboost.files import refuse_overwriting
+    from hamboost.model import load
+
+    loaded = load(model)
+    format = format or ("onnx" if output.suffix.lower() == ".onnx" else "c")
+    if format == "onnx":
+        from hamboost.exporters.onnx_graph import export_onnx
+
+        written = [output / f"{name}.onnx" if output.is_dir() else output]
+        refuse_overwriting(written, [model])
+        export_onnx(loaded, written[0])
+    else:
+        from hamboost.exporters.c_packages import PACKAGES
+        from hamboost.exporters.c_source import write_sources
+
+        sources = PACKAGES[format](loaded, name, input)
+        refuse_overwriting([output, *(output / path for path in sources)], [model])
+        written = write_sources(output, sources)
+    for path in written:
+        out().print(plain(path))

@@ -1,0 +1,174 @@
+"""`hamboost inspect`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from hamboost.cli import output
+from hamboost.deployment import InputType
+from hamboost.errors import InputError
+
+if TYPE_CHECKING:
+    from hamboost.arrays import Floats
+    from hamboost.model import Model
+
+_MOST_LISTED = 12
+_LEAST_ROWS, _MOST_ROWS = 10, 200
+# Rows times trees that the emulator counts in a few seconds.
+_COUNTED_WORK = 100_000
+
+
+def inspect(
+    model: Path,
+    /,
+    *data: Path,
+    mcu: str | None = None,
+    input: InputType | None = None,
+    rows: int | None = None,
+    tree: int | None = None,
+    json: bool = False,
+) -> None:
+    """Describe a model, and measure its flash, RAM, stack and speed on a chip.
+
+    Parameters
+    ----------
+    model
+        The model file.
+    data
+        Rows on which to count instructions. Without any, rows are generated from the thresholds,
+        and the mean is only a guide, above all with early exit.
+    mcu
+        cortex-m0, cortex-m4, rv32 or avr. By default, the chip that the model was trained for.
+    input
+        The C input type. By default, the type that the model was trained for, or float.
+    rows
+        Count on at most this many rows, evenly spaced. By default 200, or fewer for a large model.
+    tree
+        Print this tree as rules instead. The first is 0.
+    json
+        Print JSON.
+    """
+    from hamboost.cli.rows import encoded_rows
+    from hamboost.errors import MissingToolError
+    from hamboost.model import load
+
+    loaded = load(model)
+    if tree is not None:
+        _print_rules(loaded, tree, json)
+        return
+    facts = _describe(loaded, input)
+    chip = mcu or facts["trained_for"]
+    if data and not chip:
+        raise InputError("rows are only run on a chip: choose one with --mcu")
+    if chip:
+        if rows is None:
+            rows = min(max(_COUNTED_WORK // len(loaded.forest), _LEAST_ROWS), _MOST_ROWS)
+        try:
+            facts |= _measure(loaded, chip, input, encoded_rows(loaded, data, rows), rows)
+        except MissingToolError as error:
+            if mcu or data:
+                raise
+            output.notes([f"Not measured on {chip}: {error}"])
+    if json:
+        output.print_json(facts)
+    else:
+        _print_facts(facts)
+
+
+def _describe(model: "Model", input: str | None) -> dict[str, Any]:
+    from hamboost.exporters.c_tables import lower
+
+    forest = model.forest
+    layout = lower(model, input)
+    importances = model.feature_importances()
+    return {
+        "fingerprint": model.fingerprint,
+        "classes": model.classes,
+        "multilabel": model.multilabel,
+        "columns": [column.name for column in model.columns],
+        "importances": {
+            model.columns[at].name: float(importances[at])
+            for at in sorted(forest.used_features, key=lambda at: -importances[at])
+        },
+        "trees": len(forest),
+        "nodes": len(forest.feature),
+        "depth": int(layout.shape.depth.max(initial=0)),
+        "alpha_range": [int(forest.alpha.min()), int(forest.alpha.max())],
+        "early_exit_stride": model.early_exit.stride if model.early_exit else None,
+        "trained_for": model.target.mcu if model.target else None,
+        "input": layout.input,
+        "tables": layout.n_bytes,
+    }
+
+
+def _measure(
+    model: "Model", mcu: str, input: str | None, features: "Floats | None", n_rows: int
+) -> dict[str, Any]:
+    import numpy as np
+
+    from hamboost.chips import bounds, catalog, measure, toolchain
+    from hamboost.chips.edge_rows import typical_rows
+    from hamboost.exporters.c_inputs import resolve_input
+    from hamboost.exporters.c_source import entry_point
+
+    chip, input = catalog.chip_named(mcu), resolve_input(model, input)
+    footprint = measure.footprint(model, mcu, input)
+    generated = features is None
+    if features is None:
+        features = typical_rows(model, input, n_rows).astype(np.float32)
+    return {
+        "mcu": mcu,
+        "compiler": toolchain.cross_compiler(chip).name,
+        "entry": entry_point(model),
+        **footprint._asdict(),
+        **measure.profile(model, mcu, input, features)._asdict(),
+        "instruction_bound": bounds.instruction_bound(model, mcu, input),
+        "rows": len(features),
+        "rows_generated": generated,
+    }
+
+
+def _print_rules(model: "Model", index: int, json: bool) -> None:
+    from hamboost.cli.rules import tree_rules
+
+    if not 0 <= index < len(model.forest):
+        raise InputError(f"there is no tree {index}: choose from 0 to {len(model.forest) - 1}")
+    rules = list(tree_rules(model, model.forest[index]))
+    if json:
+        output.print_json({"tree": index, "rules": rules})
+    else:
+        output.out().print("\n".join(map(output.plain, rules)))
+
+
+def _print_facts(facts: dict[str, Any]) -> None:
+    leading = [f"{name} {share:.0%}" for name, share in facts["importances"].items()]
+    low, high = facts["alpha_range"]
+    lines = {
+        "Fingerprint": facts["fingerprint"],
+        "Labels" if facts["multilabel"] else "Classes": _listed(facts["classes"]),
+        "Columns": f"{len(facts['columns']):,}",
+        "Columns used": _listed(leading),
+        "Trees": f"{facts['trees']:,}, with {facts['nodes']:,} nodes, at most {facts['depth']} deep",
+        "Alphas": f"{low:,} to {high:,}",
+    }
+    if stride := facts["early_exit_stride"]:
+        lines["Early exit"] = f"checked every {stride} trees"
+    lines["C tables"] = f"{facts['tables']:,} B for {facts['input']} input"
+    if "mcu" in facts:
+        kind = "generated rows" if facts["rows_generated"] else "rows"
+        lines |= {
+            "Chip": f"{facts['mcu']}, calling {facts['entry']}, built with {facts['compiler']}",
+            "Flash": f"{facts['flash']:,} B: {facts['tables']:,} of tables, {facts['code']:,} of code",
+            "Static RAM": f"{facts['ram']:,} B",
+            "Peak stack": f"{facts['stack']:,} B",
+            facts["unit"].capitalize(): (
+                f"mean {facts['mean_instructions']:,.0f}, greatest {facts['max_instructions']:,} "
+                f"on {facts['rows']:,} {kind}; never above {facts['instruction_bound']:,}"
+            ),
+        }
+    for title, text in lines.items():
+        output.out().print(output.plain(f"{title:<14}{text}"))
+
+
+def _listed(items: list[Any]) -> str:
+    more = ", ..." if len(items) > _MOST_LISTED else ""
+    return f"{len(items):,} ({', '.join(map(str, items[:_MOST_LISTED]))}{more})"

@@ -1,0 +1,70 @@
+"""`hamboost verify`."""
+
+from pathlib import Path
+from typing import Any
+
+from hamboost.cli import output
+from hamboost.deployment import InputType
+
+CHECK_FAILED = 1
+
+
+def verify(
+    model: Path,
+    /,
+    *data: Path,
+    on: str | None = None,
+    c: Path | None = None,
+    onnx: Path | None = None,
+    name: str | None = None,
+    input: InputType | None = None,
+    rows: int | None = None,
+    json: bool = False,
+) -> int:
+    """Compile and run the exports, and compare every score with the model's.
+
+    The rows are yours, and generated ones: each threshold and its neighbours, NaN, infinities,
+    -0.0 and the input type's limits. The exit status is 1 if anything differs.
+
+    Parameters
+    ----------
+    model
+        The model file.
+    data
+        Tables of rows to try. They need no labels.
+    on
+        Any of host, onnx, cortex-m0, cortex-m4, rv32 and avr, with commas between. By default:
+        host, onnx and the chip that the model was trained for.
+    c
+        Check the .h and .c in this folder instead of a fresh export.
+    onnx
+        Check this ONNX file instead of a fresh export.
+    name
+        The C model's name, if the folder holds several.
+    input
+        The C input type. By default, that of the files in --c, or the one trained for, or float.
+    rows
+        Try at most this many of your rows, evenly spaced.
+    json
+        Print the results as JSON.
+    """
+    from hamboost.chips import parity
+    from hamboost.cli.rows import encoded_rows
+    from hamboost.model import load
+
+    loaded = load(model)
+    targets = parity.default_targets(loaded) if on is None else output.comma_list(on)
+    features = encoded_rows(loaded, data, rows)
+    verdicts = []
+    for verdict in parity.verify(loaded, targets, features, c=c, onnx=onnx, name=name, input=input):
+        verdicts.append(verdict)
+        if not json:
+            output.out().print("\n".join(map(output.plain, str(verdict).split("\n"))))
+    ok = all(verdict.ok for verdict in verdicts)
+    if json:
+        results: list[dict[str, Any]] = [
+            {"ok": each.ok, **each._asdict(), "first": each.first and each.first._asdict()}
+            for each in verdicts
+        ]
+        output.print_json({"ok": ok, "fingerprint": loaded.fingerprint, "results": results})
+    return 0 if ok else CHECK_FAILED
