@@ -111,5 +111,6 @@ def _test(column: Column, drawn: Tree, node: int) -> str:
         others = f" +{len(few) - 1}" if len(few) > 1 else ""
         test = f"{verb} {drawable(few[0], 14) if few else '(none)'}{others}"
     else:
-        test = f"≥ {threshold!s}".removesuffix(".0")
+        # Through its shortest float32 digits, so that 0.1 does not become 0.10000000149.
+        test = f"≥ {float(str(threshold))}".removesuffix(".0")
     return f"{drawable(column.name)}\n{test}{' or NA' if drawn.missing_right[node] else ''}"
