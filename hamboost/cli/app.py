@@ -57,6 +57,7 @@ def _run(arguments: list[str]) -> int:
         version=_version,
         default_parameter=Parameter(negative=()),
         result_action="return_value",
+        console=output.out(),
         suppress_keyboard_interrupt=False,
     )
     chosen = arguments[0] if arguments else None

@@ -4,6 +4,7 @@ import re
 
 from hamboost import limits
 from hamboost.data.layout import Layout
+from hamboost.data.sources import Content
 from hamboost.data.table import Header
 from hamboost.errors import InputError
 
@@ -13,7 +14,7 @@ _CELL = re.compile(rf"(?:^|,)((?:{_QUOTED}|[^,])*+)")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 
-def is_arff(content: bytes) -> bool:
+def is_arff(content: Content) -> bool:
     return bool(re.match(rb"(?:\s++|%[^\r\n]*+)*+@relation", content, re.IGNORECASE))
 
 

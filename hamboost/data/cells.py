@@ -33,13 +33,18 @@ class Texts:
         """Cells that look the same take their most common spelling, without padding."""
         codes, values = pd.factorize(cells)
         raw = cls(codes, [_as_text(value).strip() for value in values.tolist()])
+        keys = [same_text(text) for text in raw.distinct]
+        if all(keys) and len(set(keys)) == len(keys):
+            return raw
         usual: dict[str, str] = {}
         for at in np.argsort(-raw.counts(), kind="stable").tolist():
-            usual.setdefault(same_text(raw.distinct[at]), raw.distinct[at])
-        return raw.renamed([usual[same_text(text)] or None for text in raw.distinct])
+            usual.setdefault(keys[at], raw.distinct[at])
+        return raw.renamed([usual[key] or None for key in keys])
 
     def renamed(self, texts: Sequence[str | None]) -> "Texts":
         """With a new text for each distinct one, where None empties its cells."""
+        if list(texts) == self.distinct and len(set(texts)) == len(texts):
+            return self
         codes, distinct = pd.factorize(np.array([*texts, None], object))
         return Texts(codes[self.codes], distinct.tolist())
 
@@ -50,8 +55,8 @@ class Texts:
         """The first row that holds one of the chosen texts."""
         return int(np.append(chosen, False)[self.codes].argmax())
 
-    def cells(self) -> Array:
-        return np.array([*self.distinct, None], object)[self.codes]
+    def cells(self) -> "pd.Categorical[str]":
+        return pd.Categorical.from_codes(self.codes, pd.Index(self.distinct), validate=False)
 
 
 def is_numeric(cells: pd.Series) -> bool:
@@ -70,36 +75,27 @@ def numbers(rows: Rows, name: str) -> Array:
     return np.append(values, np.nan)[texts.codes]
 
 
-def numbers_or_categories(rows: Rows, name: str, notes: list[str], *, kept: bool) -> Array:
+def numbers_or_categories(rows: Rows, name: str, notes: list[str], *, kept: bool) -> Array | Texts:
     """A column of text as whichever it is. If `kept`, words among numbers make it categories."""
     texts = Texts.of(rows.frame[name])
     values, is_word = _parse(texts, rows, name)
     if not is_word.any():
         return np.append(values, np.nan)[texts.codes]
 
-    counts, is_number = texts.counts(), ~np.isnan(values)
-    has_unit = is_word & [bool(_WITH_UNIT.fullmatch(text)) for text in texts.distinct]
-    for_numbers, against = is_number | has_unit, is_word & ~has_unit
-    mostly_numbers = counts[for_numbers].sum() >= counts[against].sum() or (
-        for_numbers.sum() > max(against.sum(), _MOST_MIXED_CATEGORIES)
-    )
-    if mostly_numbers:
-        few = len(counts) <= _MOST_MIXED_CATEGORIES
-        recurring = counts[is_word].min() >= max(_RECURRING_ROWS, _RECURRING_SHARE * len(rows))
-        ordinals = not is_number.any() and not any(map(_FRACTION.search, texts.distinct))
-        if not (kept or (few and (recurring or ordinals))):
-            remedy = f"; correct it, or give --drop, or --keep to read {quote(name)} as categories"
-            raise _stray_word(texts, is_word, rows, name, remedy)
+    is_number = ~np.isnan(values)
+    if not kept and _is_spoilt_numbers(texts, is_number, is_word):
+        remedy = f"; correct it, or give --drop, or --keep to read {quote(name)} as categories"
+        raise _stray_word(texts, is_word, rows, name, remedy)
     if is_number.any():
         at = texts.first_row(is_word)
         word = f"{quote(texts.distinct[texts.codes[at]])} in {rows.where(at)}"
         notes.append(f"Column {quote(name)} is read as categories: beside numbers, it has {word}.")
     texts = texts.renamed([None if text in MISSING else text for text in texts.distinct])
     note_lookalikes(texts, f"Column {quote(name)}", notes)
-    return texts.cells()
+    return texts
 
 
-def known_categories(rows: Rows, name: str, known: Sequence[str], notes: list[str]) -> Array:
+def known_categories(rows: Rows, name: str, known: Sequence[str], notes: list[str]) -> Texts:
     """A column in the spellings that a model was trained on."""
     texts = Texts.of(rows.frame[name])
     matches = match_spellings(texts.distinct, known)
@@ -112,7 +108,7 @@ def known_categories(rows: Rows, name: str, known: Sequence[str], notes: list[st
     if unseen := sorted(set(texts.distinct) - set(known)):
         count = counted(len(unseen), "value")
         notes.append(f"Column {quote(name)} has {count} not seen in training: {quoted(unseen, 3)}.")
-    return texts.cells()
+    return texts
 
 
 def match_spellings(texts: Sequence[str], known: Sequence[Label]) -> list[int | None]:
@@ -139,6 +135,20 @@ def note_lookalikes(texts: Texts, subject: str, notes: list[str]) -> None:
         if (other := seen.setdefault(key, text)) != text:
             notes.append(f"{subject} has both {quote(other)} and {quote(text)}, which stay apart.")
             return
+
+
+def _is_spoilt_numbers(texts: Texts, is_number: Array, is_word: Array) -> bool:
+    """Whether a column with words in it was meant to hold numbers."""
+    has_unit = is_word & [bool(_WITH_UNIT.fullmatch(text)) for text in texts.distinct]
+    pro, contra = is_number | has_unit, is_word & ~has_unit
+    if not pro.any():
+        return False
+    counts = texts.counts()
+    if len(counts) > _MOST_MIXED_CATEGORIES:
+        return bool(counts[pro].sum() >= counts[contra].sum() or pro.sum() > contra.sum())
+    recurring = counts[is_word].min() >= max(_RECURRING_ROWS, _RECURRING_SHARE * len(texts.codes))
+    ordinals = not is_number.any() and not any(map(_FRACTION.search, texts.distinct))
+    return bool(counts[pro].sum() >= counts[contra].sum() and not recurring and not ordinals)
 
 
 def _exact_value(text: str) -> float | None:

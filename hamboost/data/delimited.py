@@ -10,32 +10,22 @@ import numpy as np
 import pandas as pd
 
 from hamboost import limits
-from hamboost.arrays import Bools
 from hamboost.data.layout import FILLER, SPACES, Cells, Layout, is_filler, split_lines
-from hamboost.data.sources import NotDataError, Source
-from hamboost.data.spelling import MISSING, is_number
+from hamboost.data.sources import Content, NotDataError, Source
+from hamboost.data.spelling import is_number
 from hamboost.data.table import Request, Table
+from hamboost.data.text import count
 from hamboost.data.wording import counted
 from hamboost.errors import InputError
 
+# pandas builds a set of these for each column and chunk, so the rarer spellings are left to `cells`.
+_USUAL_MISSING = ["", "?", "NA", "N/A", "NaN", "nan", "NULL"]
 # With fewer rows, an unusual last cell is too weak a sign that the line was cut off.
 _ROWS_TO_JUDGE_LAST_CELL = 10
 _CUT_NUMBER = re.compile(r"[+-]|[+-]?[\d.]+[eE][+-]?")
 
 
-def to_utf8(content: bytes) -> bytes:
-    """Text as UTF-8, without the NULs that fixed-width exports and memory cards leave."""
-    if not content.isascii():  # pandas takes ASCII as it is, which saves two copies
-        from charset_normalizer import from_bytes
-
-        text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9).best()
-        if text is None:
-            raise NotDataError("it is not text in UTF-8, UTF-16 or Windows-1252")
-        content = str(text).encode()
-    return content.replace(b"\0", b"") if b"\0" in content else content
-
-
-def read_delimited(source: Source, content: bytes, layout: Layout, request: Request) -> Table:
+def read_delimited(source: Source, content: Content, layout: Layout, request: Request) -> Table:
     names = layout.header.names
     _check_size(content, layout)
     verbatim = set(request.verbatim(layout.header))
@@ -49,44 +39,40 @@ def read_delimited(source: Source, content: bytes, layout: Layout, request: Requ
         table = _without_odd_rows(table, content, layout)
     table = replace(table, frame=table.frame.iloc[:, : len(names)].set_axis(names, axis=1))
     ends_in_row = len(table.frame) and table.frame.index[-1] == frame.index[-1]
-    if ends_in_row and not content.endswith((b"\n", b"\r")) and _last_cell_is_cut(table):
+    if ends_in_row and content[-1:] not in b"\r\n" and _last_cell_is_cut(table):
         table = _without_last_row(table)
     if table.frame.empty:
         raise NotDataError("it has no rows of data")
     return table
 
 
-def is_empty(cells: pd.Series) -> Bools:
-    return np.asarray(cells.isna() if cells.dtype.kind in "biuf" else cells.isna() | (cells == ""))
-
-
-def _check_size(content: bytes, layout: Layout) -> None:
-    lines = content.count(b"\n", layout.offset) or content.count(b"\r", layout.offset)
+def _check_size(content: Content, layout: Layout) -> None:
+    lines = max(count(content, end, layout.offset) for end in "\n\r")
     limits.require_at_most(lines, limits.MAX_ROWS, "rows")
     # pandas pads each short line to the full width, so a small file could fill the memory.
     if lines * layout.width > max(4 * len(content), 1 << 22):
         raise InputError(f"most of its lines have far fewer than {layout.width:,} cells")
 
 
-def _parse(content: bytes, layout: Layout, verbatim: Collection[int]) -> pd.DataFrame:
+def _parse(content: Content, layout: Layout, verbatim: Collection[int]) -> pd.DataFrame:
     """One row for each row of the file, blank or not, and one spare column to catch long rows."""
     columns = range(layout.width + 1)
 
     def read(as_text: Collection[int]) -> pd.DataFrame:
-        stream = io.BytesIO(content)
-        stream.seek(layout.offset)
-        missing = sorted(MISSING)
         return pd.read_csv(
-            stream,
+            # pandas parses in parallel only what it opens itself.
+            layout.file or _data(content, layout),
+            skiprows=layout.first_row - 1 if layout.file else 0,
+            compression=None,
             sep=r"\s+" if layout.separator == SPACES else layout.separator,
             header=None,
             names=columns,
             index_col=False,
-            dtype=dict.fromkeys(as_text, object),
+            dtype=dict.fromkeys(as_text, str),
             keep_default_na=False,
-            na_values={at: [""] if at in verbatim else missing for at in columns},
+            na_values={at: [""] if at in verbatim else _USUAL_MISSING for at in columns},  # type: ignore[misc]
             decimal="," if layout.mark == "," and layout.separator != "," else ".",
-            skipinitialspace=True,
+            skipinitialspace=content.find(b" ", layout.offset) >= 0,  # costs a fifth more
             skip_blank_lines=False,
         )
 
@@ -114,20 +100,23 @@ def _parse(content: bytes, layout: Layout, verbatim: Collection[int]) -> pd.Data
         raise InputError(f"it cannot be read as a table: {str(error).strip()}") from None
 
 
-def _blank_lines_at_end(content: bytes) -> int:
+def _blank_lines_at_end(content: Content) -> int:
     tail = content[-4096:]
     return max(len(tail[len(tail.rstrip(b"\r\n")) :].splitlines()) - 1, 0)
 
 
-def _is_regular(frame: pd.DataFrame, content: bytes, layout: Layout) -> bool:
+def _is_regular(frame: pd.DataFrame, content: Content, layout: Layout) -> bool:
     """Whether every row is a full row of data. This spares most files a second, slower pass."""
     names = layout.header.names
-    if not all(is_empty(frame[at]).all() for at in range(len(names), frame.shape[1])):
+    if not all(frame[at].isna().all() for at in range(len(names), frame.shape[1])):
         return False
-    if is_empty(frame[len(names) - 1]).any():
-        separators = content.count(layout.separator.encode(), layout.offset)
+    if frame[len(names) - 1].hasnans:
+        separators = count(content, layout.separator, layout.offset)
         if layout.separator == SPACES or separators != len(frame) * (layout.width - 1):
             return False
+    # A row with a number in it is no divider, and most tables have a column full of them.
+    if any(dtype.kind in "biu" for dtype in frame.dtypes.iloc[: len(names)]):
+        return True
     suspects = np.arange(len(frame))
     for at, name in enumerate(names):
         cells = frame[at].iloc[suspects]
@@ -140,18 +129,25 @@ def _is_regular(frame: pd.DataFrame, content: bytes, layout: Layout) -> bool:
     return False
 
 
-def _rows(content: bytes, layout: Layout) -> Iterator[tuple[int, Cells]]:
-    stream = io.BytesIO(content)
+def _data(content: Content, layout: Layout) -> io.BytesIO:
+    stream = io.BytesIO(content[:])
     stream.seek(layout.offset)
-    lines = io.TextIOWrapper(stream, encoding="utf-8", newline="")
+    return stream
+
+
+def _rows(content: Content, layout: Layout) -> Iterator[tuple[int, Cells]]:
+    lines = io.TextIOWrapper(_data(content, layout), encoding="utf-8", newline="")
     return enumerate(split_lines(lines, layout.separator), start=layout.first_row)
 
 
-def _without_odd_rows(table: Table, content: bytes, layout: Layout) -> Table:
+def _without_odd_rows(table: Table, content: Content, layout: Layout) -> Table:
     """Set aside what is not data. A row of the wrong width would shift or lose values: refuse it,
     unless it is the last, which a logger may have cut off."""
     names, width = list(layout.header.names), len(layout.header.names)
-    blank, empty, dividers, headers = [], [], [], 0
+    blank: list[int] = []
+    empty: list[int] = []
+    dividers: list[int] = []
+    headers = 0
     short: tuple[int, Cells] | None = None
     for row, cells in _rows(content, layout):
         if is_filler(cells) and not _is_row_of_signs(cells, width):

@@ -30,7 +30,7 @@ from hamboost.data.table import (
     Request,
     Rows,
     Table,
-    position_of,
+    names_among,
     table_notes,
 )
 from hamboost.data.wording import counted, quote, quoted
@@ -62,18 +62,18 @@ class _Matcher:
         self.labels = [model.label] if model.label else []
         if model.multilabel:
             self.labels = [str(name) for name in model.classes]
-        if label and len(label) != (count := len(self.labels) or 1):
-            raise InputError(f"--label: this model needs {counted(count, 'label column')}")
         # Trained on an array, or on a file with no header.
         self.nameless = all(re.fullmatch(r"x\d+", name) for name in self.inputs)
 
     def request(self) -> Request:
-        given = [name for name in (*self.label, *self.group) if position_of(name) is None]
+        given = names_among([*self.label, *self.group])
         return Request([*self.inputs, *self.labels, *given], self._verbatim)
 
     def plan(self, header: Header) -> _Plan:
         group = [header.find(name, "--group") for name in self.group]
-        labels = [header.find(name, "--label") for name in self.label] or self._labels_in(header)
+        labels = header.find_all(self.label, "--label") or self._labels_in(header)
+        if labels and len(labels) != (count := len(self.labels) or 1):
+            raise InputError(f"--label: this model needs {counted(count, 'label column')}")
         inputs, by_position = self._inputs_in(header, {*labels, *group})
         if not set(labels).isdisjoint(inputs):
             labels = []
@@ -256,7 +256,7 @@ def _features(model: Model, rows: Rows, notes: list[str]) -> pd.DataFrame:
     for column, dtype in zip(model.columns, frame.dtypes, strict=True):
         if column.is_text:
             known = [category for category in column.categories if category is not None]
-            frame[column.name] = cells.known_categories(rows, column.name, known, notes)
+            frame[column.name] = cells.known_categories(rows, column.name, known, notes).cells()
         elif dtype.kind not in "biuf":
             frame[column.name] = cells.numbers(rows, column.name)
     return frame

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 import pandas as pd
 
-from hamboost.arrays import Bools, Doubles, Indices
+from hamboost.arrays import Doubles, Indices
 from hamboost.columns import default_names
 from hamboost.data.cells import is_numeric
 from hamboost.data.examples import Examples, files_of
@@ -26,7 +26,16 @@ from hamboost.data.pruning import LABEL_WORDS, Evidence, feature_frame
 from hamboost.data.recordings import MOST_LIKELY_AXES, Recordings, find_starts
 from hamboost.data.sources import find_sources, pass_over
 from hamboost.data.spelling import same_name
-from hamboost.data.table import UNNAMED, Header, Request, Rows, Table, position_of, table_notes
+from hamboost.data.table import (
+    SAVED_INDEX,
+    UNNAMED,
+    Header,
+    Request,
+    Rows,
+    Table,
+    names_among,
+    table_notes,
+)
 from hamboost.data.wording import counted, quote, quoted
 from hamboost.errors import InputError
 from hamboost.files import PathLike
@@ -48,15 +57,16 @@ class _Roles:
 
     def request(self) -> Request:
         choices = [choice for role in vars(self).values() for choice in role]
-        expected = [choice for choice in choices if position_of(choice) is None]
         texts = replace(self, keep=(), drop=(), weight=())
-        return Request(expected, lambda header: texts.found_in(header).not_features())
+        return Request(names_among(choices), lambda header: texts.found_in(header).not_features())
 
     def found_in(self, header: Header) -> "_Roles":
         found = {
-            role: list(dict.fromkeys(header.find(choice, f"--{role}") for choice in choices))
-            for role, choices in vars(self).items()
+            role: header.find_all(choices, f"--{role}") for role, choices in vars(self).items()
         }
+        for role in ("group", "weight"):
+            if len(found[role]) > 1:
+                raise InputError(f"--{role} takes one column")
         for one, other in (("keep", "drop"), *(("label", role) for role in found)):
             if one != other and (both := set(found[one]) & set(found[other])):
                 raise InputError(f"column {quote(min(both))} is given to --{one} and --{other}")
@@ -92,14 +102,12 @@ def load_for_training(
     roles = roles.found_in(header)
     rows, labels = _labelled_rows(tables, roles.label, notes)
     keys = [read_groups(rows, name) for name in roles.group]
-    starts = find_starts(rows, [labels.codes, *keys])
     if window is None:
-        window = "whole" if _are_gestures(rows, labels, starts) else "rows"
+        window = "whole" if not roles.label and _are_gestures(rows, labels) else "rows"
+    starts = rows.file_starts() if window == "rows" else find_starts(rows, [labels.codes, *keys])
 
     excluded = roles.not_features()
     evidence = Evidence(rows, labels, starts, header.named, samples=window != "rows")
-    if window == "rows":
-        evidence = replace(evidence, starts=np.diff(rows.file, prepend=-1) != 0)
     names = [name for name in rows.frame.columns if name not in excluded]
     frame = feature_frame(evidence, names, roles.keep, notes)
     if not roles.label:
@@ -139,6 +147,8 @@ def _with_common_columns(
 ) -> tuple[Header, list[Table]]:
     """The tables, under the header that most of the data has. Files that were found in a folder
     and have other columns are unrelated. Columns to `drop` need not be in every file."""
+    if not all(SAVED_INDEX in table.header.names for table in tables):
+        drop = [*drop, SAVED_INDEX]
     kinds = [frozenset(map(same_name, _columns_in_use(table, drop))) for table in tables]
     sizes: Counter[frozenset[str]] = Counter()
     for table, kind in zip(tables, kinds, strict=True):
@@ -197,9 +207,10 @@ def _labelled_rows(
     return rows, labels_of_files(rows, classes, None)
 
 
-def _are_gestures(rows: Rows, labels: Labels, starts: Bools) -> bool:
+def _are_gestures(rows: Rows, labels: Labels) -> bool:
     """Whether files without a label column hold recordings rather than a table for each class."""
-    if labels.columns or rows.frame.shape[1] > MOST_LIKELY_AXES or len(rows) < 2 * starts.sum():
+    starts = find_starts(rows, [])
+    if rows.frame.shape[1] > MOST_LIKELY_AXES or len(rows) < 2 * starts.sum():
         return False
     recordings = np.bincount(labels.codes[starts])
     numeric = sum(is_numeric(column) for _, column in rows.frame.items())

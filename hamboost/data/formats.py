@@ -2,6 +2,7 @@
 
 import csv
 import io
+import mmap
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
@@ -16,10 +17,11 @@ import pandas as pd
 from hamboost import limits
 from hamboost.columns import factorize_text
 from hamboost.data.arff import arff_as_csv, is_arff
-from hamboost.data.delimited import read_delimited, to_utf8
+from hamboost.data.delimited import read_delimited
 from hamboost.data.layout import find_layout
 from hamboost.data.sources import NotDataError, Source, check_unpacked_size, pass_over
 from hamboost.data.table import Header, NoSuchColumnError, Request, Table
+from hamboost.data.text import to_utf8
 from hamboost.data.wording import quote
 from hamboost.errors import HamBoostError, InputError, MissingToolError
 
@@ -62,17 +64,22 @@ def read_tables(sources: Sequence[Source], request: Request, notes: list[str]) -
 def read_table(source: Source, request: Request) -> Table:
     with naming(source):
         content = source.read()
-        if content.startswith(b"PAR1") and content.endswith(b"PAR1"):
-            return _read_parquet(source, content, request)
-        if content.startswith(b"PK\x03\x04"):
-            return _read_workbook(source, content, request)
+        if content[:4] == content[-4:] == b"PAR1":
+            return _read_parquet(source, content[:], request)
+        if content[:4] == b"PK\x03\x04":
+            return _read_workbook(source, content[:], request)
         content = to_utf8(content)
         if source.suffix == ".json" or re.match(rb'\s*+\{\s*+"', content):
-            return _read_edge_impulse(source, content, request)
+            return _read_edge_impulse(source, content[:], request)
         try:
             if is_arff(content):
-                return read_delimited(source, *arff_as_csv(content), request)
-            return read_delimited(source, content, find_layout(content, request.expected), request)
+                return read_delimited(source, *arff_as_csv(content[:]), request)
+            layout = find_layout(content, request.expected)
+            # Above the data, pandas counts rows as we do only where each is one line.
+            plain_top = content[: layout.offset].count(b"\n") == layout.first_row - 1
+            if source.path and isinstance(content, mmap.mmap) and plain_top:
+                layout = replace(layout, file=source.path.absolute())
+            return read_delimited(source, content, layout, request)
         except csv.Error as error:
             raise InputError(f"it cannot be read as a table: {error}") from None
 

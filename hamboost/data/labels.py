@@ -31,7 +31,7 @@ class Labels:
     columns: tuple[str, ...] = ()
 
     def at(self, rows: Array | slice) -> Array:
-        return np.asarray(self.values[self.codes[rows]])
+        return self.values.take(self.codes[rows], axis=0)
 
     def present(self, rows: Rows, notes: list[str]) -> Bools:
         """Which rows have a label. The others are to be left out, and the notes say so."""

@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from hamboost import limits
 from hamboost.data import spelling
-from hamboost.data.sources import NotDataError
+from hamboost.data.sources import Content, NotDataError
 from hamboost.data.spelling import DecimalMark, is_number, means_no_number, same_name
 from hamboost.data.table import Header
 from hamboost.data.wording import counted, quote
@@ -33,6 +34,7 @@ class Layout:
     first_row: int  # the number of the row that starts there
     mark: DecimalMark | None = "."
     notes: tuple[str, ...] = ()
+    file: Path | None = None  # a file that holds exactly these bytes, if there is one
 
 
 class _Record(NamedTuple):
@@ -55,12 +57,12 @@ def is_filler(cells: Cells) -> bool:
 
 
 def find_layout(
-    content: bytes, expected: Collection[str], separators: Sequence[str] = SEPARATORS
+    content: Content, expected: Collection[str], separators: Sequence[str] = SEPARATORS
 ) -> Layout:
     lines = _head(content)
     separator, records = _choose_separator(lines, separators)
     sample = _sample(records)
-    shape = _Shape(sample)
+    shape = _Shape(sample, [record.cells for record in records])
     header_at = _find_header(records, shape, expected)
     if header_at is None and shape.width == 1 and not shape.numeric:
         raise NotDataError("it holds no table")
@@ -86,16 +88,21 @@ def find_layout(
     if skipped:
         first = f"row {skipped[0].row}: {quote(separator.join(skipped[0].cells))}"
         notes.append(f"passed over {counted(len(skipped), 'line')} above the data ({first})")
-    # Semicolons are what spreadsheets write where the comma is the decimal mark.
-    customary: dict[str, DecimalMark] = {",": ".", ";": ","}
-    mark = spelling.decimal_mark(chain.from_iterable(sample))
-    if mark is None and not (separator == ";" and any("." in "".join(row) for row in sample)):
-        mark = customary.get(separator)
+    mark = _decimal_mark(list(chain.from_iterable(sample)), separator)
     width = max(shape.width, len(header.names))
     return Layout(separator, header, width, offset, row, mark, tuple(notes))
 
 
-def _head(content: bytes) -> list[bytes]:
+def _decimal_mark(cells: Cells, separator: str) -> DecimalMark | None:
+    text = "".join(cells)
+    if "," not in text:
+        return "." if "." in text or separator == "," else None
+    # Semicolons are what spreadsheets write where the comma is the decimal mark.
+    customary: dict[str, DecimalMark] = {",": ".", ";": ","}
+    return spelling.decimal_mark(cells) or customary.get(separator)
+
+
+def _head(content: Content) -> list[bytes]:
     size = 32 << 10
     while True:
         lines = content[:size].splitlines(keepends=True)
@@ -142,9 +149,10 @@ def _usual_width(sample: Sequence[Cells]) -> tuple[int, float]:
 def _choose_separator(
     lines: Sequence[bytes], separators: Sequence[str]
 ) -> tuple[str, list[_Record]]:
-    """The separator that gives rows of one width, and among those the most numbers."""
+    """The separator that best gives rows of one width, full of numbers, from the first line on."""
     head = b"".join(lines)
-    splits, scores = {}, {}
+    splits: dict[str, list[_Record]] = {}
+    scores: dict[str, float] = {}
     for separator in separators:
         if separator != separators[0] and separator.encode() not in head:
             continue
@@ -162,7 +170,10 @@ def _choose_separator(
             # Spaces also occur inside cells, so they must prove more than the others.
             irregular = any(len(record.cells) != width for record in records)
             if separator != SPACES or numeric > 0.9 or not (scores or (irregular and not numeric)):
-                scores[separator] = regularity + numeric
+                # A decimal comma splits 1,5;x into as many numbers as the semicolon does.
+                weight = 0.99 if separator in (",", SPACES) else 1
+                fits_top = len(records[0].cells) == width
+                scores[separator] = regularity + weight * numeric + 0.3 * fits_top
     if not splits:
         raise NotDataError("it holds no table")
     best = max(scores, key=scores.__getitem__, default=next(iter(splits)))
@@ -172,13 +183,15 @@ def _choose_separator(
 class _Shape:
     """What the rows of data look like, to tell other rows from them."""
 
-    def __init__(self, sample: Sequence[Cells]) -> None:
+    def __init__(self, sample: Sequence[Cells], head: Sequence[Cells]) -> None:
         self.width, _ = _usual_width(sample)
         limits.require_at_most(self.width, limits.MAX_COLUMNS, "columns")
         self.columns = list(zip(*(row for row in sample if len(row) == self.width), strict=True))
         self.used = [at for at, cells in enumerate(self.columns) if any(map(str.strip, cells))]
         # An empty last cell in every row is a trailing separator.
-        self.filled_width = self.width - (self.width > 1 and self.width - 1 not in self.used)
+        last = (row[-1] for row in head if len(row) == self.width)
+        trailing = self.width - 1 not in self.used and not any(map(is_number, last))
+        self.filled_width = self.width - (trailing and self.width > 1)
         self.numeric = [at for at in self.used if _mostly_numbers(self.columns[at][-9:])]
         first = self.columns[0]
         self.has_row_names = len(set(first)) == len(first) and (
@@ -200,7 +213,13 @@ class _Shape:
 
     def may_be_data(self, cells: Cells) -> bool:
         numbers, words = self.numbers_and_words(cells)
-        return self.fits(cells) and (words == 0 or numbers > words)
+        familiar = numbers and self.familiar_words(cells)
+        return self.fits(cells) and (words == 0 or numbers > words or bool(familiar))
+
+    def familiar_words(self, cells: Cells) -> int:
+        """How many of a row's cells recur in the columns of text."""
+        texts = set(self.used) - set(self.numeric)
+        return sum(cells[at] in self.columns[at] for at in texts if at < len(cells) and cells[at])
 
     def is_data(self, cells: Cells) -> bool:
         return bool(self.numeric) and self.may_be_data(cells) and self.is_full(cells)
@@ -227,14 +246,13 @@ class _Shape:
         if not self.filled_width <= len(names) <= self.width or not self.is_full(names):
             return False
         if not self.numeric:
-            seen = sum(name in column for name, column in zip(names, self.columns, strict=False))
-            return self.width > 1 and 2 * seen < len(names)
+            return self.width > 1 and 2 * self.familiar_words(names) < len(names)
         numbers, words = self.numbers_and_words(names)
         # pandas numbers the columns that have no names.
         numbered = [name for name in names if is_number(name)]
         if len(numbered) > 2 and numbered == [str(at) for at in range(len(numbered))]:
             return True
-        return words >= max(numbers, 1)
+        return words >= max(numbers, 1) and not (numbers and self.familiar_words(names))
 
 
 def _find_header(

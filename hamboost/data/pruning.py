@@ -9,9 +9,10 @@ import pandas as pd
 
 from hamboost.arrays import Array, Bools
 from hamboost.data import cells
+from hamboost.data.cells import Texts
 from hamboost.data.labels import Labels
 from hamboost.data.spelling import loosely, name_words
-from hamboost.data.table import UNNAMED, Rows
+from hamboost.data.table import SAVED_INDEX, Rows
 from hamboost.data.wording import quote, quoted
 from hamboost.errors import InputError
 
@@ -52,10 +53,11 @@ def feature_frame(
 ) -> pd.DataFrame:
     """The named columns, as numbers or categories, less those that are no features."""
     rows = evidence.rows
-    converted: dict[str, Array] = {}
+    converted: dict[str, Array | Texts] = {}
     left_out: dict[str, list[str]] = {}
     for name in names:
         column = rows.frame[name]
+        values: Array | Texts
         if cells.is_numeric(column):
             values = column.to_numpy()
         else:
@@ -73,7 +75,8 @@ def feature_frame(
         raise InputError(f"no column is left to learn from{why}")
     frame = rows.frame[features].copy(deep=False)
     for name in converted.keys() - unwanted:
-        frame[name] = converted[name]
+        values = converted[name]
+        frame[name] = values.cells() if isinstance(values, Texts) else values
     return frame
 
 
@@ -90,12 +93,12 @@ def is_clock(values: Array, starts: Bools) -> bool:
     return bool(np.quantile(steps, 0.8) <= 3 * np.quantile(steps, 0.2))
 
 
-def _judge(name: str, values: Array, evidence: Evidence, notes: list[str]) -> str | None:
+def _judge(name: str, values: Array | Texts, evidence: Evidence, notes: list[str]) -> str | None:
     """Why a column is no feature, if it plainly is none."""
-    if pd.isna(values[0]) and pd.isna(values).all():
-        return "empty"
-    if values.dtype.kind == "O":
+    if isinstance(values, Texts):
         return _judge_text(name, values, evidence, notes)
+    if np.isnan(values[0]) and np.isnan(values).all():
+        return "empty"
     if _is_timestamp(name, values, evidence):
         return TIMESTAMP
     if _has_index_name(name) and _are_row_numbers(name, values, evidence):
@@ -109,10 +112,9 @@ def _judge(name: str, values: Array, evidence: Evidence, notes: list[str]) -> st
     return None
 
 
-def _judge_text(name: str, values: Array, evidence: Evidence, notes: list[str]) -> str | None:
-    given = values[pd.notna(values)]
-    distinct = pd.unique(given)
-    some = distinct[:200].tolist()
+def _judge_text(name: str, texts: Texts, evidence: Evidence, notes: list[str]) -> str | None:
+    values, distinct = texts.codes, texts.distinct
+    some = distinct[:200]
     if all(map(_DATE_AND_TIME.fullmatch, some)):
         return TIMESTAMP
     many = len(distinct) > _MOST_TIME_SLOTS
@@ -120,13 +122,13 @@ def _judge_text(name: str, values: Array, evidence: Evidence, notes: list[str]) 
         return TIMESTAMP
     if len(distinct) == len(values) and _has_index_name(name):
         return INDEX
-    if len(given) >= _ROWS_TO_JUDGE and len(distinct) >= _NEARLY_ALL * len(given):
+    if len(distinct) >= _ROWS_TO_JUDGE and len(distinct) >= _NEARLY_ALL * (values >= 0).sum():
         return "text that hardly ever repeats, such as names or identifiers"
 
     labels = evidence.labels
-    if _follows(values, labels):
+    if len(distinct) == len(labels.values) and _follows(values, labels):
         classes = {loosely(str(label)) for label in labels.values.tolist()}
-        same_words = {loosely(text) for text in distinct.tolist()} == classes
+        same_words = {loosely(text) for text in distinct} == classes
         judged = len(values) >= _ROWS_TO_JUDGE
         names_of_numbers = judged and labels.values.dtype.kind == "i" and len(distinct) > 2
         if same_words or names_of_numbers or _is_named_after_label(name, labels):
@@ -178,14 +180,14 @@ def _is_unix_time(values: Array) -> bool:
 
 def _has_index_name(name: str) -> bool:
     words = name_words(name)
-    return " ".join(words) in _INDEX_NAMES or words[-1] == "id" or name.startswith(f"{UNNAMED}0")
+    return " ".join(words) in _INDEX_NAMES or words[-1] == "id" or name.startswith(SAVED_INDEX)
 
 
 def _are_row_numbers(name: str, values: Array, evidence: Evidence) -> bool:
     """Whole numbers that do not repeat within a file. pandas' own index may, after a concat."""
     if not (np.isfinite(values).all() and (values % 1 == 0).all()):
         return False
-    if name.startswith(f"{UNNAMED}0"):
+    if name.startswith(SAVED_INDEX):
         return True
     pairs = pd.DataFrame({"start": evidence.starts.cumsum(), "value": values})
     return bool(pairs.duplicated().mean() <= 1 - _NEARLY_ALL) and not evidence.starts.all()
@@ -210,8 +212,11 @@ def _is_named_after_label(name: str, labels: Labels) -> bool:
 
 def _follows(values: Array, labels: Labels) -> bool:
     """Whether each class has one value, and each value one class."""
-    known = labels.codes >= 0
-    codes, distinct = pd.factorize(values[known], use_na_sentinel=False)
-    if labels.values.ndim > 1 or len(distinct) != len(labels.values) or len(distinct) < 2:
-        return False
-    return len(pd.unique(labels.codes[known] * len(distinct) + codes)) == len(distinct)
+    count = len(labels.values)
+    for part in (slice(1000), slice(None)):  # the first rows rule out most columns
+        known = labels.codes[part] >= 0
+        classes = labels.codes[part][known]
+        codes, distinct = pd.factorize(values[part][known], use_na_sentinel=False)
+        if not len(distinct) == len(pd.unique(classes)) == len(pd.unique(codes * count + classes)):
+            return False
+    return labels.values.ndim == 1 and count > 1

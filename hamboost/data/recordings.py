@@ -50,7 +50,7 @@ def find_starts(rows: Rows, keys: Sequence[Array]) -> Bools:
     bounds = np.searchsorted(rows.file, np.arange(len(rows.tables) + 1))
     starts[bounds] = True
     for table, begin, end in zip(rows.tables, bounds, bounds[1:], strict=False):
-        numbers = rows.number[begin:end]
+        numbers = rows.number[begin:end].to_numpy()
         gaps = np.searchsorted(numbers, np.append(table.blank_rows, table.empty_rows))
         if len(table.dividers):
             starts[begin + np.searchsorted(numbers, table.dividers)] = True

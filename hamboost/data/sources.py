@@ -2,13 +2,14 @@
 
 import gzip
 import io
+import mmap
 import os
 import sys
 import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeAlias
 
 from hamboost import limits
 from hamboost.data.wording import listing
@@ -22,7 +23,10 @@ DATA_SUFFIXES = {
 _DOCUMENTS = ("readme", "license", "licence", "copying", "changelog")
 # No real table packs this well at this size, and a bomb is refused before it fills the memory.
 MAX_PACKING, PACKING_CHECKED_FROM = 200, 128 << 20
-_CHUNK_BYTES = 16 << 20
+LARGE_FILE_BYTES = 4 << 20
+_CHUNK_BYTES = 1 << 20
+
+Content: TypeAlias = bytes | mmap.mmap
 
 
 class NotDataError(InputError):
@@ -54,17 +58,10 @@ class Source:
         name = Path(self.name)
         return name.with_suffix("") if name.suffix.lower() == ".gz" else name
 
-    def read(self) -> bytes:
-        """The content, unzipped."""
-        if self.path is None:
-            content = _read_bounded(sys.stdin.buffer)
-        elif self.path.is_file():
-            limits.require_at_most(self.path.stat().st_size, limits.MAX_DATA_BYTES, "bytes")
-            content = self.path.read_bytes()
-        else:
-            with self.path.open("rb") as stream:
-                content = _read_bounded(stream)
-        if not content.startswith(b"\x1f\x8b"):
+    def read(self) -> Content:
+        """The content, unzipped. A large file is mapped into memory rather than copied."""
+        content = _read_file(self.path) if self.path else _read_bounded(sys.stdin.buffer)
+        if content[:2] != b"\x1f\x8b":
             return content
         try:
             return _read_bounded(gzip.GzipFile(fileobj=io.BytesIO(content)), len(content))
@@ -74,7 +71,8 @@ class Source:
 
 def find_sources(paths: Sequence[PathLike], notes: list[str]) -> list[Source]:
     """Each file that was named, and the data files at any depth of each folder."""
-    sources, unrelated = [], []
+    sources: list[Source] = []
+    unrelated: list[Source] = []
     for path in map(Path, paths):
         if str(path) == "-":
             sources.append(Source(None))
@@ -106,6 +104,15 @@ def check_unpacked_size(size: int, packed_size: int | None) -> None:
     limits.require_at_most(size, limits.MAX_DATA_BYTES, "bytes")
     if packed_size and size > max(PACKING_CHECKED_FROM, MAX_PACKING * packed_size):
         raise InputError(f"it unpacks to over {MAX_PACKING} times its size, which is the limit")
+
+
+def _read_file(path: Path) -> Content:
+    with path.open("rb") as stream:
+        size = os.fstat(stream.fileno()).st_size
+        check_unpacked_size(size, None)
+        if size >= LARGE_FILE_BYTES:
+            return mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+        return _read_bounded(stream)
 
 
 def _read_bounded(stream: BinaryIO | gzip.GzipFile, packed_size: int | None = None) -> bytes:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Literal, TypeAlias
 
 DecimalMark: TypeAlias = Literal[".", ","]
@@ -76,10 +77,11 @@ def same_name(name: str) -> str:
     return re.sub(r"^#(?=.)|[\s_]", "", same_text(name)).casefold()
 
 
-def name_words(name: str) -> list[str]:
+@lru_cache(maxsize=8)  # several rules look at each name in turn
+def name_words(name: str) -> tuple[str, ...]:
     """The words of `accelX_raw [mg]` are accel, x and raw."""
     bare = re.sub(r"[(\[].*", "", name)
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", bare).casefold())
+    return tuple(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", bare).casefold()))
 
 
 def distinct_names(names: Iterable[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """A table as it was read, whatever its format, and finding its columns."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hamboost import limits
-from hamboost.arrays import Array, Indices
+from hamboost.arrays import Array, Bools, Indices
 from hamboost.columns import default_names
 from hamboost.data.sources import Source
 from hamboost.data.spelling import DecimalMark, distinct_names, same_name
@@ -17,6 +17,7 @@ from hamboost.data.wording import listing, quote, quoted
 from hamboost.errors import InputError
 
 UNNAMED = "Unnamed: "  # and the position: what pandas calls a column with an empty name
+SAVED_INDEX = f"{UNNAMED}0"
 
 
 class NoSuchColumnError(InputError):
@@ -60,11 +61,20 @@ class Header:
                     found[name] = spare.pop(same_name(name))[0]
         return found
 
+    def find_all(self, choices: Iterable[str], option: str) -> list[str]:
+        """The columns that a repeated option names. Commas make a list, unless a name has them."""
+        parts = [
+            part
+            for choice in choices
+            for part in ([choice] if self.match([choice]) else choice.split(","))
+        ]
+        return list(dict.fromkeys(self.find(part, option) for part in parts))
+
     def find(self, choice: str, option: str) -> str:
         """The column that an option names, or gives as `first`, `last` or a position from 1."""
         if found := self.match([choice]):
             return found[choice]
-        position = position_of(choice)
+        position = _position(choice)
         if position and abs(position) <= len(self.names):
             return self.names[position - (position > 0)]
         have = f"the columns are {quoted(self.names, most=30)}"
@@ -73,7 +83,13 @@ class Header:
         raise NoSuchColumnError(f"{option}: there is no column {quote(choice)}; {have}")
 
 
-def position_of(choice: str) -> int | None:
+def names_among(choices: Iterable[str]) -> list[str]:
+    """The column names that options may hold."""
+    parts = (part for choice in choices for part in (choice, *choice.split(",")))
+    return [part for part in parts if _position(part) is None]
+
+
+def _position(choice: str) -> int | None:
     """Counted from 1, or backwards from -1."""
     if choice.removeprefix("-").isdecimal() and len(choice) < 10:
         return int(choice)
@@ -125,8 +141,8 @@ class Rows:
 
     tables: Sequence[Table]
     frame: pd.DataFrame
-    file: Indices  # each row's index into `tables`
-    number: Indices  # each row's number in its file
+    file: Array  # each row's index into `tables`
+    number: "pd.Index[int]"  # each row's number in its file
 
     @classmethod
     def join(cls, tables: Sequence[Table], frames: Sequence[pd.DataFrame]) -> "Rows":
@@ -134,8 +150,8 @@ class Rows:
         sizes = [len(frame) for frame in frames]
         limits.require_at_most(sum(sizes), limits.MAX_ROWS, "rows")
         joined = pd.concat(frames) if len(frames) > 1 else frames[0]
-        file = np.repeat(np.arange(len(frames)), sizes)
-        return cls(tables, joined.reset_index(drop=True), file, joined.index.to_numpy())
+        file = np.repeat(np.arange(len(frames), dtype=np.min_scalar_type(-len(frames))), sizes)
+        return cls(tables, joined.reset_index(drop=True), file, joined.index)
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -147,10 +163,16 @@ class Rows:
 
     def file_names(self, at: Array | slice = slice(None)) -> pd.Categorical:
         codes, names = pd.factorize(np.array([table.source.name for table in self.tables], object))
-        return pd.Categorical.from_codes(codes[self.file[at]], pd.Index(names))
+        file = self.file[at] if len(names) == len(codes) else codes[self.file[at]]
+        return pd.Categorical.from_codes(file, pd.Index(names), validate=False)
+
+    def file_starts(self) -> Bools:
+        starts = np.zeros(len(self), bool)
+        starts[np.searchsorted(self.file, np.arange(len(self.tables)))] = True
+        return starts
 
     def origins(self) -> pd.DataFrame:
-        return pd.DataFrame({"file": self.file_names(), "row": self.number})
+        return pd.DataFrame({"file": self.file_names(), "row": self.number}, copy=False)
 
     @cached_property
     def mark(self) -> DecimalMark | None:

@@ -1,0 +1,392 @@
+"""Tables in the forms that people save them give the same values, or a message with the cause."""
+
+import gzip
+import io
+import sys
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from hamboost import limits
+from hamboost.data import formats, sources
+from hamboost.data.loading import load_for_training
+from hamboost.errors import InputError, MissingToolError
+
+TABLE = pd.DataFrame(
+    {
+        "age": [39, 50, 38, 53, 28, 37, 49, 52, 31, 42, 30, 23],
+        "mass": [1.5, -2.25, 1234.5, 0.125, np.nan, 7.0, -0.5, 2500.75, 3.5, 4.5, 8.25, 9.5],
+        "town": ["Köln", "New York", "Köln", None, *["Oslo", "Köln", "New York", "Oslo"] * 2],
+        "label": ["walk", "run", "None"] * 4,
+    }
+)
+CSV = TABLE.to_csv(index=False, lineterminator="\n")
+HEADER, BODY = CSV.split("\n", 1)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="table.csv", label=("label",), **options):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return load_for_training([path], label=list(label), **options)
+
+    return read
+
+
+def values(column):
+    return [None if pd.isna(cell) else cell for cell in column]
+
+
+def assert_is_table(examples, times=1):
+    assert list(examples.X.columns) == ["age", "mass", "town"]
+    for name in examples.X:
+        assert values(examples.X[name]) == values(TABLE[name]) * times
+    assert examples.y.tolist() == TABLE["label"].tolist() * times
+
+
+def noted(examples, text):
+    return any(text in note for note in examples.notes)
+
+
+def saved(writer):
+    stream = io.BytesIO()
+    writer(stream, index=False)
+    return stream.getvalue()
+
+
+FORMS = {
+    "plain": CSV,
+    "crlf": CSV.replace("\n", "\r\n"),
+    "cr": CSV.replace("\n", "\r"),
+    "no final newline": CSV.rstrip(),
+    "blank lines": f"\n{HEADER}\n\n" + BODY.replace("run\n", "run\n  \n") + "\n\n",
+    "empty rows": CSV.replace("run\n", "run\n,,,\n") + ",,,\n",
+    "tabs": TABLE.to_csv(index=False, sep="\t"),
+    "bars": TABLE.to_csv(index=False, sep="|"),
+    "spaces": TABLE.to_csv(index=False, sep=" ", na_rep="NA"),
+    "padded": CSV.replace(",", " , "),
+    "quoted": TABLE.to_csv(index=False, quoting=1),
+    "decimal comma": TABLE.to_csv(index=False, sep=";", decimal=","),
+    "decimal comma and tabs": TABLE.to_csv(index=False, sep="\t", decimal=","),
+    "quoted decimal comma": TABLE.to_csv(index=False, decimal=","),
+    "thousands": TABLE.to_csv(index=False, float_format="{:,}".format),
+    "thousands points": TABLE.to_csv(index=False, sep=";", decimal=",").replace("1234", "1.234"),
+    "exponents": TABLE.to_csv(index=False, float_format="%.6E"),
+    "typographic minus": CSV.replace("-", "\N{MINUS SIGN}"),
+    "trailing separators": CSV.replace("\n", ",\n"),
+    "trailing separators below the header": HEADER + "\n" + BODY.replace("\n", ",\n"),
+    "trailing separator in the header": HEADER + ",\n" + BODY,
+    "title": "Report,,,\nRows,12,,\n,,,\n" + CSV,
+    "comments": "# logger 1.2\n# rate: 100 Hz\n" + CSV.replace("None\n", "None\n# paused\n", 1),
+    "excel's hint": "sep=;\n" + TABLE.to_csv(index=False, sep=";"),
+    "units": f"{HEADER}\n(years),(kg),,\n{BODY}",
+    "repeated header": CSV.replace("None\n", f"None\n{HEADER}\n", 1),
+    "code fence": f"```csv\n{CSV}```\n",
+    "saved index": TABLE.to_csv(),
+    "R's row names": HEADER + "\n" + TABLE.to_csv(header=False),
+    "NULs": CSV + "\0" * 100,
+    "byte-order mark": CSV.encode("utf-8-sig"),
+    "utf-16": CSV.encode("utf-16"),
+    "cp1252": CSV.encode("cp1252"),
+    "gzip": gzip.compress(CSV.encode()),
+}
+FORMS |= {
+    f"missing as {text}": CSV.replace("28,,", f"28,{text},")
+    for text in ("?", "NA", "n/a", "NaN", "null", "None", "-", "#N/A", "NAN")
+}
+
+
+@pytest.mark.parametrize("mapped", [False, True])
+@pytest.mark.parametrize("form", FORMS)
+def test_forms_of_one_table(read, form, mapped, monkeypatch):
+    if mapped:
+        monkeypatch.setattr(sources, "LARGE_FILE_BYTES", 1)
+    assert_is_table(read(FORMS[form]))
+
+
+@pytest.mark.parametrize(
+    "text", ["25 ℃ № 9", "贩辊磊池", "Диде", "👨\u200d🔧", "\N{MINUS SIGN}x", "ß"]
+)
+def test_utf8_is_never_taken_for_another_encoding(read, text):
+    assert read(f"a,label\n1,{text}\n2,b\n").y.tolist() == [text, "b"]
+
+
+def test_xlsx(read):
+    assert_is_table(read(saved(TABLE.to_excel), "table.xlsx"))
+
+
+def test_parquet(read):
+    assert_is_table(read(saved(TABLE.astype({"town": "category"}).to_parquet), "table.parquet"))
+
+
+def test_parquet_types(read):
+    frame = pd.DataFrame(
+        {
+            "when": pd.date_range("2024-01-01", periods=3),
+            "count": pd.array([1, None, 3], "Int64"),
+            "on": pd.array([True, None, False], "boolean"),
+            "label": pd.array([1, 2, None], "Int64"),
+        }
+    )
+    examples = read(saved(frame.to_parquet), "table.parquet")
+    assert {name: values(cells) for name, cells in examples.X.items()} == {
+        "count": [1, None],
+        "on": [1, None],
+    }
+    assert examples.y.tolist() == [1, 2]
+
+
+def test_a_missing_extra_is_named(read, monkeypatch):
+    monkeypatch.setattr(formats, "find_spec", lambda name: None)
+    with pytest.raises(MissingToolError, match=r"hamboost\[parquet\]"):
+        read(saved(TABLE.to_parquet), "table.parquet")
+
+
+def test_arff(read):
+    text = (
+        "% about\n@RELATION r\n@attribute 'a b' numeric\n@ATTRIBUTE c {x,'y, \\'z'}\n"
+        "@attribute class {no,yes}\n@data\n1,x,no\n% a comment\n?, 'y, \\'z', yes\n{0 3, 2 yes}\n{}\n"
+    )
+    examples = read(text, "table.arff", label=["last"])
+    assert values(examples.X["a b"]) == [1, None, 3, 0]
+    assert values(examples.X["c"]) == ["x", "y, 'z", "x", "x"]
+    assert examples.y.tolist() == ["no", "yes", "yes", "no"]
+
+
+def test_standard_input(monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(FORMS["gzip"])))
+    assert_is_table(load_for_training(["-"], label=["label"]))
+
+
+def test_several_files_match_by_name(tmp_path):
+    (tmp_path / "a.csv").write_text(CSV, encoding="utf-8")
+    TABLE.iloc[:, ::-1].rename(columns=str.upper).to_csv(tmp_path / "b[1].tsv", sep="\t")
+    paths = [tmp_path / "a.csv", tmp_path / "b[1].tsv"]
+    assert_is_table(load_for_training(paths, label=["label"]), times=2)
+    TABLE.drop(columns="mass").to_csv(paths[1], index=False)
+    with pytest.raises(InputError, match="different columns: only one has 'mass'"):
+        load_for_training(paths, label=["label"])
+    assert len(load_for_training(paths, label=["label"], drop=["mass"])) == 24
+
+
+@pytest.mark.parametrize("label", ["last", "4", "x3", "-1"])
+def test_without_a_header(read, label):
+    examples = read(BODY, label=[label])
+    assert list(examples.X.columns) == ["x0", "x1", "x2"]
+    assert examples.X["x0"].tolist() == TABLE["age"].tolist()
+    assert examples.label_names == ("x3",)
+
+
+@pytest.mark.parametrize(
+    ("header", "label", "names"),
+    [
+        ("400,402,404,label", "label", ["400", "402", "404"]),
+        ("0,1,2,3", "3", ["0", "1", "2"]),
+        ("a,a,b,label", "label", ["a", "a.1", "b"]),
+        ("# a,b,c,label", "last", ["# a", "b", "c"]),
+    ],
+)
+def test_unusual_headers(read, header, label, names):
+    examples = read(f"{header}\n5,6,7,0\n8,9,3,1\n2,2,2,0\n", label=[label])
+    assert list(examples.X.columns) == names
+    assert examples.y.tolist() == [0, 1, 0]
+
+
+def test_a_table_of_words_alone(read):
+    rows = "red,+,a\nblue,-,b\nred,-,b\nblue,+,a\nred,*,a\n"
+    assert len(read("colour,sign,label\n" + rows, label=["last"])) == 5
+    assert values(read(rows, label=["last"]).X["x1"]) == ["+", "-", "-", "+", "*"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        (["1", "-2", "0"], [1, -2, 0]),
+        (["01", "1", "2"], ["01", "1", "2"]),
+        (["+1", "-1"], ["+1", "-1"]),
+        (["1.0", "1.50"], ["1.0", "1.50"]),
+        (["NA", "None", "EU"], ["NA", "None", "EU"]),
+        (["TRUE", "FALSE"], ["TRUE", "FALSE"]),
+        (["9" * 25, "1"], ["9" * 25, "1"]),
+        (['"a,""b""\nc"', "=x"], ['a,"b"\nc', "=x"]),
+        (["é", "e\u0301", "é", "b"], ["é", "é", "é", "b"]),
+    ],
+)
+def test_labels_stay_as_typed(read, typed, expected):
+    assert read("a,label\n" + "".join(f"7,{label}\n" for label in typed)).y.tolist() == expected
+
+
+def test_rows_without_a_label_are_reported(read):
+    examples = read("a,w,label\n1,5,0\n2,6,\n3,7,NaN\n4,8,1\n", weight="w")
+    assert (examples.X["a"].tolist(), examples.y.tolist()) == ([1, 4], [0, 1])
+    assert examples.weights.tolist() == [5, 8]
+    assert noted(examples, "2 rows with no label")
+
+
+def test_multilabel_and_groups(read):
+    examples = read("a,p,q,g\n1,1,no,01\n2,0,yes,1\n3,1,yes,01\n", label=["q,p"], group="g")
+    assert examples.y.tolist() == [[0, 1], [1, 0], [1, 1]]
+    assert (examples.label_names, list(examples.X.columns)) == (("q", "p"), ["a"])
+    assert examples.groups.tolist() == [0, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "message"),
+    [
+        (CSV.replace("0.125", "oops"), {}, r"table.csv, row 5, column 'mass': 'oops' is not"),
+        ("\n" + CSV.replace("1.5", "oops"), {}, r"row 3, column 'mass'"),
+        (BODY.replace("1.5", "oops"), {"label": ["last"]}, r"row 1, column 'x1'"),
+        (CSV.replace("-0.5", "(0.5)"), {}, r"row 8, column 'mass'"),
+        (TABLE.to_csv(index=False, float_format="%g kg"), {}, r"row 2, column 'mass'"),
+        ("a\tlabel\n1,234\tx\n2,500\ty\n", {}, "decimals or thousands"),
+        (CSV.replace("53,", "53,1,"), {}, "row 5 has 5 cells, but the header has 4"),
+        (CSV.replace("39,", "39,1,2,3,"), {}, "row 2 has 7 cells"),
+        (CSV.replace("53,", "53,1,2,3,"), {}, "row 5 has 7 cells"),
+        (CSV.replace("53,", ""), {}, "row 5 has 3 cells"),
+        (CSV.replace("Oslo,None", '"Oslo,None', 1), {}, "row 10 opens a quote"),
+        (CSV, {"label": ["kind"]}, "no column 'kind'; the columns are 'age', 'mass'"),
+        (CSV, {"label": []}, "--label"),
+        (CSV, {"drop": ["label"]}, "--label and --drop"),
+        (CSV, {"drop": ["age", "mass", "town"]}, "no column is left"),
+        (CSV, {"weight": "mass"}, "row 3, column 'mass': a weight"),
+        (CSV, {"group": "town"}, "row 5, column 'town': the group is missing"),
+        (CSV, {"label": ["age", "label"]}, "must be 0 or 1, not '39'"),
+        (CSV, {"hop": 2}, "--hop needs"),
+        ("a,label,label\n1,2,3\n4,5,6\n", {}, "more than one column is named 'label'"),
+        ("a,label\n1,x\n2,x\n", {}, "only one class"),
+        ("", {}, "empty"),
+        (HEADER, {}, "no rows"),
+        (FORMS["gzip"][:-20], {}, "gzip data is damaged"),
+        (b"PK\x03\x04 junk", {}, "cannot be read as xlsx"),
+        (b"PAR1 junk PAR1", {}, "cannot be read as parquet"),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "\n" not in value else "",
+)
+def test_refusals_name_the_cause(read, content, options, message):
+    with pytest.raises(InputError, match=message):
+        read(content, **options)
+
+
+@pytest.mark.parametrize("cut", ["61,2.", "61,2.5,Oslo,", "61,2.5,Oslo,wa"])
+def test_a_last_line_that_is_cut_off(read, cut):
+    examples = read(CSV + cut)
+    assert_is_table(examples)
+    assert noted(examples, "(row 14), which is cut off")
+
+
+def test_categories_that_are_partly_numbers(read):
+    examples = read("doors,label\n" + "2,a\n3,b\n4,a\n5more,a\n" * 5)
+    assert values(examples.X["doors"])[:4] == ["2", "3", "4", "5more"]
+    assert noted(examples, "'5more' in")
+    assert values(read(CSV.replace("39", "old"), keep=["age"]).X["age"])[:2] == ["old", "50"]
+
+
+def test_text_that_starts_as_numbers_keeps_its_spelling(read):
+    """pandas types each chunk of a long file on its own."""
+    examples = read("code,label\n" + "01,a\n02,b\n" * 150_000 + "x1,a\n" * 9_000)
+    assert set(examples.X["code"]) == {"01", "02", "x1"}
+
+
+ROWS = np.arange(60)
+NOISE = np.random.default_rng(0).normal(size=60).round(3)
+
+
+def with_column(name, cells):
+    return pd.DataFrame({name: cells, "a": NOISE, "target": ROWS % 3}).to_csv(index=False)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("target_name", ["x", "y", "z"] * 20),
+        ("species", ["x", "y", "z"] * 20),
+        ("class_id", [5, 7, 6] * 20),
+        ("", ROWS[::-1]),
+        ("Id", ROWS + 1),
+        ("sampleId", ROWS * 7 % 61),
+        ("name", [f"item{chr(97 + row % 26)}{row}" for row in ROWS]),
+        ("when", pd.date_range("2024-01-01", periods=60, freq="min")),
+        ("when", [f"12:{row:02}:30.5" for row in ROWS]),
+        ("timestamp", ROWS * 7 % 61),
+        ("Time (s)", ROWS / 50),
+        ("start_time", 1.7e12 + NOISE * 1e6),
+        ("unused", np.nan),
+    ],
+)
+def test_what_is_plainly_no_feature_is_left_out(read, name, cells):
+    examples = read(with_column(name, cells), label=["target"])
+    assert list(examples.X.columns) == ["a"]
+    assert noted(examples, f"Left out '{name or 'Unnamed: 0'}'")
+    assert read(with_column(name, cells), label=["target"], keep=["first"]).X.shape == (60, 2)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("perfect", ROWS % 3 * 2.5),
+        ("colour", ["p", "q", "r", "s", "q", "r"] * 10),
+        ("sorted", np.sort(NOISE)),
+        ("dose", ROWS),
+        ("constant", 7),
+        ("kind", "same"),
+        ("time", ROWS * 7 % 61),
+        ("reaction_time", ROWS + 200),
+        ("sensor_id", ROWS % 4),
+        ("index", NOISE),
+        ("slot", ["08:00", "12:00"] * 30),
+        ("on", [True, False] * 30),
+    ],
+)
+def test_a_real_feature_stays(read, name, cells):
+    assert list(read(with_column(name, cells), label=["target"]).X.columns) == [name, "a"]
+
+
+def test_what_is_unclear_stops_until_it_is_settled(read):
+    text = "colour,a,label\n" + "red,1,apple\nyellow,1,banana\n" * 15
+    with pytest.raises(InputError, match=r"'colour' matches the label.*--drop.*--keep"):
+        read(text)
+    assert list(read(text, keep=["colour"]).X.columns) == ["colour", "a"]
+    assert list(read(text, drop=["colour"]).X.columns) == ["a"]
+    with pytest.raises(InputError, match="'x0' counts the rows"):
+        read(with_column("n", ROWS).split("\n", 1)[1], label=["last"])
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "content", "message"),
+    [
+        ("MAX_DATA_BYTES", 100, CSV, "too many bytes"),
+        ("MAX_DATA_BYTES", 1000, gzip.compress(CSV.encode() * 9), "too many bytes"),
+        ("MAX_ROWS", 11, CSV, "too many rows"),
+        ("MAX_COLUMNS", 3, CSV, "too many columns"),
+        ("MAX_CLASSES", 2, CSV, "too many classes in column 'label'"),
+    ],
+    ids=["bytes", "unzipped bytes", "rows", "columns", "classes"],
+)
+def test_limits(read, monkeypatch, limit, value, content, message):
+    monkeypatch.setattr(limits, limit, value)
+    with pytest.raises(InputError, match=message):
+        read(content)
+
+
+def test_a_gzip_bomb_is_refused_long_before_its_end(read):
+    eight_gigabytes = gzip.compress(b"1,2\n" * (1 << 22)) * 512
+    with pytest.raises(InputError, match="unpacks to over"):
+        read(eight_gigabytes[: len(eight_gigabytes) // 32])
+
+
+def test_blank_lines_under_a_wide_header_are_refused(read):
+    header = ",".join(f"c{at}" for at in range(2000)) + ",label\n"
+    with pytest.raises(InputError, match="far fewer"):
+        read(header + "1," * 2000 + "a\n" + "\n" * 1_000_000)
+
+
+def test_a_sheet_with_one_far_cell_is_refused(read):
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
+        archive.writestr("xl/workbook.xml", "")
+        archive.writestr("xl/worksheets/sheet1.xml", '<c r="A1"/><c r="XFD1048576"/>')
+    with pytest.raises(InputError, match="too many cells"):
+        read(stream.getvalue())
