@@ -16,12 +16,11 @@ from hamboost import decisions
 from hamboost.arrays import Array, Doubles, Ints
 from hamboost.deployment import InputType
 from hamboost.errors import InputError
-from hamboost.jit import thread_count
 from hamboost.problem import ClassWeight, Problem, prepare
 from hamboost.trainer.early_exit import DEFAULT_SHARE
 from hamboost.trainer.fitting import Run
 from hamboost.trainer.plan import Fit, Plan
-from hamboost.trainer.settings import Loss, Settings, Votes, require_integer
+from hamboost.trainer.settings import Loss, Settings, Votes
 from hamboost.training import Deployment, train
 
 
@@ -60,6 +59,7 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     settings_ : the settings that were used, the chosen ones included.
     n_estimators_ : the number of trees.
     validation_ : the error on held-out rows, or None if none were needed.
+    cost_ : under limits, the model's flash, stack and instructions.
     classes_, feature_importances_, n_features_in_, feature_names_in_ : as in scikit-learn.
     """
 
@@ -160,7 +160,7 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             ).rows
         plan = self._plan(problem, early_stopping=self.early_stopping or outside is not None)
         earlier = self._continued(plan) if continuing else None
-        self.model_, self._fit = train(
+        self.model_, self._fit, self.cost_ = train(
             problem, plan, self._deployment(), self._run(), outside, earlier
         )
         self.settings_, self.validation_ = self._fit.settings, self._fit.validation
@@ -257,7 +257,7 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         given["max_features"] = _feature_share(self.max_features, len(problem.columns))
         return Plan(
             self.n_estimators,
-            {name: value for name, value in given.items() if value is not None},
+            given,
             early_stopping,
             self.search,
             self.paper,
@@ -269,13 +269,10 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return Deployment(self.mcu, self.input, self.flash, self.stack, self.instructions)
 
     def _run(self) -> Run:
-        if self.n_jobs == 0:
-            raise InputError("n_jobs must not be 0")
         seed = self.random_state
         if not isinstance(seed, Integral):
             seed = check_random_state(seed).randint(2**31)
-        require_integer("random_state", seed, 0, 2**63 - 1)
-        return Run(int(seed), thread_count(self.n_jobs))
+        return Run.of(int(seed), self.n_jobs)
 
     def _continued(self, plan: Plan) -> Fit:
         if plan.n_trees is None or plan.n_trees < self.n_estimators_:

@@ -115,12 +115,14 @@ class Model:
         return winner, taken
 
     def feature_importances(self) -> Doubles:
-        """Each column's share of the alphas. A tree's alpha is shared among its nodes in
-        proportion to the leaves below them, so a root counts most."""
+        """Each column's share of the fall in the loss, which for a tree goes as alpha squared.
+
+        A tree's part is shared among its nodes by the leaves below them, so a root counts most.
+        """
         forest = self.forest
         leaves = forest.left_size + forest.right_size + 2.0
         tree = np.repeat(np.arange(len(forest)), forest.size)
-        share = forest.alpha[tree] * leaves / np.bincount(tree, leaves, len(forest))[tree]
+        share = forest.alpha[tree] ** 2.0 * leaves / np.bincount(tree, leaves, len(forest))[tree]
         totals = np.bincount(forest.feature, share, len(self.columns))
         return np.asarray(totals / max(totals.sum(), 1.0))
 

@@ -12,6 +12,7 @@ from hamboost.arrays import Array, Bools, Doubles, Floats, Indices
 from hamboost.columns import Column, default_names, encode, factorize_text
 from hamboost.deployment import Target
 from hamboost.errors import InputError
+from hamboost.forest import Forest, Tree
 from hamboost.jit import kernel, strided
 from hamboost.model import Model
 from hamboost.modelfile import Label
@@ -19,6 +20,7 @@ from hamboost.recipe import Recipe
 from hamboost.trainer.categories import rank_categories, recode
 from hamboost.trainer.plan import Fit
 from hamboost.trainer.rows import Rows
+from hamboost.trainer.settings import Settings
 
 ClassWeight: TypeAlias = Mapping[Any, float] | Literal["balanced"] | None
 
@@ -48,6 +50,13 @@ class Problem:
             target,
             self.recipe,
         )
+
+    def blank_model(self) -> Model:
+        """A model with these columns and classes and no knowledge, to read further files by."""
+        nothing = np.zeros(0, np.int32)
+        votes = np.ones((1, self.rows.n_outputs), np.int8)
+        leaf = Tree(1, nothing, np.zeros(0, np.float32), nothing > 0, nothing, votes)
+        return self.model(Fit(Forest.from_trees([leaf]), Settings(), temperature=1.0))
 
 
 def prepare(

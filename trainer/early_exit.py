@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from hamboost import decisions
-from hamboost.arrays import Bools, Doubles, Ints
+from hamboost.arrays import Array, Bools, Doubles, Ints
 from hamboost.deployment import EarlyExit
 from hamboost.forest import Forest
 from hamboost.predictor import Predictor
@@ -21,6 +21,13 @@ MIN_FACTOR = 1.0
 def exit_stride(forest: Forest) -> int:
     """Trees between checks. A check reads every score, so many classes want fewer of them."""
     return 4 if len(forest) <= 48 or forest.n_outputs == 1 else 8 if len(forest) <= 400 else 16
+
+
+def safe_exit(forest: Forest) -> EarlyExit:
+    """Margins that change no label: more than the remaining trees can take back."""
+    stride = exit_stride(forest)
+    remaining = forest.alpha.sum() - np.cumsum(forest.alpha)[stride - 1 : -1 : stride]
+    return EarlyExit(stride, _round_up(2 * remaining))
 
 
 def fit_early_exit(forest: Forest, parts: Sequence[HeldOut], share: float) -> EarlyExit:
@@ -43,9 +50,8 @@ def fit_early_exit(forest: Forest, parts: Sequence[HeldOut], share: float) -> Ea
         choices.append((checks, factor, exponent))
     _, factor, exponent = min(choices)
     margins = np.ceil(factor * _curve(forest, stride, exponent)).astype(np.int64)
-    # No lead beyond what the remaining trees can take back is ever overturned.
-    remaining = forest.alpha.sum() - np.cumsum(forest.alpha)[stride - 1 : -1 : stride]
-    return EarlyExit(stride, _round_up(np.minimum(margins, 2 * remaining)))
+    safe = np.array(safe_exit(forest).margins, np.int64)
+    return EarlyExit(stride, _round_up(np.minimum(margins, safe)))
 
 
 def _curve(forest: Forest, stride: int, exponent: float) -> Doubles:
@@ -64,7 +70,7 @@ def _history(part: HeldOut, stride: int) -> tuple[Ints, Bools]:
     return leads[:, :-1], leaders[:, :-1] != leaders[:, -1:]
 
 
-def _round_up(margins: np.ndarray) -> tuple[int, ...]:
+def _round_up(margins: Array) -> tuple[int, ...]:
     """To a byte each and a shared shift, as the C stores them."""
     shift = 0
     while -(-margins.max(initial=0) >> shift) >= 1 << MARGIN_BITS:

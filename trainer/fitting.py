@@ -6,12 +6,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
+from hamboost.errors import InputError
 from hamboost.forest import Forest
+from hamboost.jit import thread_count
 from hamboost.predictor import Predictor
 from hamboost.trainer.booster import Booster
-from hamboost.trainer.jitter import with_jittered_copies
+from hamboost.trainer.jitter import augment
 from hamboost.trainer.rows import Rows
-from hamboost.trainer.settings import Settings
+from hamboost.trainer.settings import Settings, require_integer
 
 Progress: TypeAlias = Callable[[str, int, int], None]  # the stage, the steps done, the steps in all
 
@@ -30,6 +32,14 @@ class Deadline:
     def passed(self) -> bool:
         return time.time() >= self.at
 
+    @property
+    def interrupted(self) -> bool:
+        return self.at == 0
+
+    def interrupt(self) -> None:
+        """End the fits that are under way."""
+        self.at = 0
+
 
 @dataclass(frozen=True)
 class Run:
@@ -39,6 +49,14 @@ class Run:
     threads: int = 1
     progress: Progress = no_progress
     deadline: Deadline = field(default_factory=Deadline)
+
+    @classmethod
+    def of(cls, seed: int, n_jobs: int | None, progress: Progress = no_progress) -> "Run":
+        """From users' values."""
+        require_integer("the seed", seed, 0, 2**63 - 1)
+        if n_jobs == 0:
+            raise InputError("the number of jobs must not be 0")
+        return cls(int(seed), thread_count(n_jobs), progress)
 
     def quiet(self, threads: int) -> "Run":
         """For one of several fits that run side by side, perhaps on other machines."""
@@ -52,10 +70,7 @@ def fit_forest(
     n_earlier = len(earlier) if earlier else 0
     if earlier and n_earlier >= n_trees:
         return earlier
-    if settings.jitter is not None:
-        original, rows = len(rows), with_jittered_copies(rows, settings.jitter, run.seed)
-        # The copies add variety more than information, so the sample need not grow with them.
-        settings = replace(settings, subsample=settings.subsample * math.sqrt(original / len(rows)))
+    rows, settings = augment(rows, settings, run.seed)
     booster = Booster(rows, settings, (run.seed, n_earlier), run.threads)
     if earlier:
         booster.start_from(earlier, Predictor(earlier).outputs(rows.features, run.threads))

@@ -169,7 +169,6 @@ def grow_tree(
     formula: Formula,
     floor: float,
     offset: int,
-    max_nodes: int,
     mirrored: bool,
     sample: Sample,
     search: Search,
@@ -191,7 +190,7 @@ def grow_tree(
 
     edge, n_nodes, n_slots = _edge(sums[0], votes[0]), 0, 0
     smaller, larger, n_new = 0, 0, 1  # the leaves that are yet to be searched
-    for _ in range(max_nodes):
+    for _ in range(growth.nodes.shape[1]):
         if n_new:
             leaves[smaller, SLOT] = NO_SLOT
             n_rows = leaves[smaller, STOP] - leaves[smaller, START]

@@ -6,6 +6,7 @@ import numpy as np
 
 from hamboost.arrays import Floats, Indices
 from hamboost.trainer.rows import Rows
+from hamboost.trainer.settings import Settings
 
 MAX_COPIES = 10
 MAX_CELLS = 50_000_000  # in all the copies together
@@ -15,6 +16,15 @@ NEIGHBOURHOOD_ROWS = 2_000  # a larger class is searched in random parts, to kee
 
 def n_copies(rows: Rows) -> int:
     return min(MAX_COPIES, MAX_CELLS // (len(rows) * (rows.features.shape[1] + rows.n_outputs)))
+
+
+def augment(rows: Rows, settings: Settings, seed: int) -> tuple[Rows, Settings]:
+    """The rows with the copies that the settings ask for, and the settings to train on them."""
+    if settings.jitter is None:
+        return rows, settings
+    grown = with_jittered_copies(rows, settings.jitter, seed)
+    # The copies add more variety than information, so the sample grows more slowly than they do.
+    return grown, replace(settings, subsample=settings.subsample * (len(rows) / len(grown)) ** 0.5)
 
 
 def with_jittered_copies(rows: Rows, noise: float, seed: int) -> Rows:

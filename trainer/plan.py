@@ -42,7 +42,7 @@ class Plan:
     """What the user asked for. Whatever is left open is chosen for them."""
 
     n_trees: int | None = None
-    given: Mapping[str, Any] = field(default_factory=dict)  # fields of Settings
+    given: Mapping[str, Any] = field(default_factory=dict)  # fields of Settings; None is open
     early_stopping: bool = False  # `n_trees` is only the most
     search: bool = False
     paper: bool = False
@@ -51,6 +51,9 @@ class Plan:
     validate: bool = False  # measure an error even where nothing is chosen
 
     def __post_init__(self) -> None:
+        given = {name: value for name, value in self.given.items() if value is not None}
+        object.__setattr__(self, "given", given)
+        Settings(**given)  # refuses a bad value before any work
         if self.n_trees is not None:
             require_integer("the number of trees", self.n_trees, 1, limits.MAX_TREES)
         if self.time_limit is not None:
@@ -70,17 +73,16 @@ class Fit(NamedTuple):
     forest: Forest
     settings: Settings
     temperature: float
-    early_exit: EarlyExit | None
-    validation: Validation | None
+    early_exit: EarlyExit | None = None
+    validation: Validation | None = None
     cut_short: bool = False  # by the time limit or by Ctrl-C
+    interrupted: bool = False  # by Ctrl-C
 
 
 def carry_out(
     plan: Plan, rows: Rows, run: Run, outside: Rows | None = None, earlier: Fit | None = None
 ) -> Fit:
     """Fit on all `rows`. `outside` rows replace the folds, and an `earlier` fit is continued."""
-    if plan.early_exit and rows.multilabel:
-        raise InputError("early exit needs one label per row, and this data is multi-label")
     seconds = plan.time_limit or (
         DEFAULT_SEARCH_SECONDS if plan.search and not plan.paper else math.inf
     )
@@ -107,26 +109,41 @@ def carry_out(
     elif not parts and (plan.validate or plan.early_exit):
         parts = _fit_splits(plan_splits(plan, rows, run.seed), settings, len(forest), run)
 
-    side = parts or [calibration.side_fit(rows, settings, forest, Run(run.seed, run.threads))]
+    cut_short |= len(forest) < n_trees
+    if parts:
+        return finish(plan, forest, settings, parts, chooses)._replace(cut_short=cut_short)
+    side = calibration.side_fit(rows, settings, forest, Run(run.seed, run.threads))
+    return Fit(forest, settings, calibration.fit_temperature([side]), cut_short=cut_short)
+
+
+def finish(
+    plan: Plan, forest: Forest, settings: Settings, parts: Sequence[HeldOut], chosen_on_them: bool
+) -> Fit:
+    """Add all that is fitted or measured on held-out rows."""
     return Fit(
         forest,
         settings,
-        calibration.fit_temperature(side),
+        calibration.fit_temperature(parts),
         fit_early_exit(forest, parts, plan.early_exit) if plan.early_exit else None,
-        validate(parts, chooses) if parts else None,
-        cut_short or len(forest) < n_trees,
+        validate(parts, chosen_on_them),
     )
 
 
-def plan_splits(plan: Plan, rows: Rows, seed: int, outside: Rows | None = None) -> list[Split]:
+def plan_splits(
+    plan: Plan,
+    rows: Rows,
+    seed: int,
+    outside: Rows | None = None,
+    wanted_rows: int = DEFAULT_HELD_OUT_ROWS,
+) -> list[Split]:
     if outside:
         return [Split(rows, None, outside=outside)]
     if plan.search:
         n_folds = SMALL_TABLE_FOLDS if len(rows) <= SMALL_TABLE_ROWS else N_FOLDS
         return make_splits(rows, n_folds, seed, None if plan.paper else SEARCH_HELD_OUT_ROWS)
     # A share of changed labels can only be told from several rows' worth of it.
-    for_exit = math.ceil(10 / plan.early_exit) if plan.early_exit else 0
-    return make_splits(rows, N_FOLDS, seed, max(DEFAULT_HELD_OUT_ROWS, for_exit))
+    for_exit = math.ceil(3 / plan.early_exit) if plan.early_exit else 0
+    return make_splits(rows, N_FOLDS, seed, max(wanted_rows, for_exit))
 
 
 def _choose(plan: Plan, rows: Rows, base: Settings, splits: Sequence[Split], run: Run) -> Candidate:
@@ -144,7 +161,7 @@ def _choose(plan: Plan, rows: Rows, base: Settings, splits: Sequence[Split], run
     try:
         strategy(race, rows, base, plan.given, plan.n_trees or most)
     except KeyboardInterrupt:
-        run.deadline.at = 0  # stops the trials that are under way
+        run.deadline.interrupt()
         if not (plan.search and race.candidates):
             raise
     if not race.candidates:

@@ -15,7 +15,7 @@ Result = TypeVar("Result")
 Task: TypeAlias = Callable[[], Result]
 Executor: TypeAlias = Callable[[Sequence[Task[Result]]], Iterable[Result]]
 
-FIRST_HORIZON = 100
+FIRST_HORIZON = 200
 
 
 def on_threads(tasks: Sequence[Task[Result]], threads: int) -> Iterable[Result]:

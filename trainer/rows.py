@@ -26,6 +26,11 @@ class Rows:
         return self.targets.ndim == 2
 
     @property
+    def one_of_many(self) -> bool:
+        """Whether each row has exactly one of three or more classes."""
+        return self.n_classes > 2 and not self.multilabel
+
+    @property
     def n_outputs(self) -> int:
         return 1 if self.n_classes == 2 and not self.multilabel else self.n_classes
 

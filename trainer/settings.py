@@ -59,19 +59,19 @@ class Settings:
         return float(self.learning_rate * 2 ** (self.alpha_bits / 4 - 1) / self.largest_alpha)
 
     def n_features(self, n_columns: int) -> int:
-        return max(round(self.max_features * n_columns), 1)
+        return min(max(round(self.max_features * n_columns), 1), n_columns)
 
 
 def default_settings(rows: Rows, **given: Any) -> Settings:
     """The given settings, with the others set from the table's shape."""
     n_rows, n_columns = rows.features.shape
     # Each class needs leaves of its own, and a hard boundary between two is quicker to overfit.
-    one_of_many = rows.n_outputs > 1 and not rows.multilabel
+    one_of_many = rows.one_of_many
     nodes = math.sqrt(n_rows) / (2.5 if one_of_many else 12)
     sample_rows = math.sqrt(n_rows) * (40 if one_of_many else 80)
     settings = Settings(
         n_nodes=min(max(2 ** round(math.log2(nodes)), 4), 64),
-        learning_rate=0.7 if one_of_many and n_rows > 1000 else 0.5,
+        learning_rate=0.7 if one_of_many and n_rows > 1000 else 0.4,
         votes="independent",
         loss="softmax" if one_of_many else "logistic",
         max_features=min(2.5 / math.sqrt(n_columns), 0.7),

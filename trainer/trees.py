@@ -23,6 +23,10 @@ class GrownTree(NamedTuple):
     nodes: Ints  # [nodes, STUMP_FIELDS]
     votes: Signs  # [leaves, width]
 
+    def negated(self) -> "GrownTree":
+        """The tree that takes this one out of the scores again."""
+        return GrownTree(-self.alpha, self.nodes, self.votes)
+
 
 def empty_routes(threads: int) -> Array:
     return np.zeros((threads, BLOCK_ROWS), np.uint16)
@@ -60,7 +64,13 @@ def _add_votes(
 
 @kernel
 def add_tree(
-    member: Member, bins: Bins, tree: GrownTree, formula: Formula, ledger: Ledger, routes: Array
+    member: Member,
+    bins: Bins,
+    tree: GrownTree,
+    weigh: bool,
+    formula: Formula,
+    ledger: Ledger,
+    routes: Array,
 ) -> None:
     """Add a tree to the scores and weigh the rows again, while each block is in the cache."""
     leaves, width = routes[member.rank], ledger.scores.shape[1]
@@ -69,7 +79,8 @@ def add_tree(
         start, stop = block_rows(ledger, block)
         _route(bins, tree.nodes, start, stop, leaves)
         _add_votes(width, tree, leaves, ledger.true_class[start:stop], ledger.scores[start:stop])
-        weigh_block(ledger, formula, block)
+        if weigh:
+            weigh_block(ledger, formula, block)
 
 
 def to_forest(trees: Sequence[GrownTree], bins: Bins, n_outputs: int) -> Forest:

@@ -27,11 +27,12 @@ class Rule(NamedTuple):
     min_trees: int
     spacing: float  # the error is recorded each time that the forest grows by this factor
     softness: float  # see `soft_error`
+    patience: float  # growth goes on while the best size is over this share of the present one
     tolerance: float  # fewer trees win if their error is within this share of the lowest
 
 
-PAPER_RULE = Rule(min_trees=51, spacing=1.0, softness=0.0, tolerance=0.0)
-STEADY_RULE = Rule(min_trees=20, spacing=1.07, softness=0.25, tolerance=0.003)
+PAPER_RULE = Rule(min_trees=51, spacing=1.0, softness=0.0, patience=0.8, tolerance=0.0)
+STEADY_RULE = Rule(min_trees=20, spacing=1.07, softness=0.15, patience=0.5, tolerance=0.003)
 
 
 def checkpoints(rule: Rule, n_trees: int) -> list[int]:
@@ -56,11 +57,11 @@ def soft_error(outputs: Ints, rows: Rows, softness: float) -> float:
 
     Near misses and narrow wins then tell settings apart where a count of errors is mostly noise.
     """
-    if rows.n_outputs == 1 or rows.multilabel:
-        margins = outputs * (2.0 * rows.targets.reshape(len(rows), -1) - 1)
-    else:
+    if rows.one_of_many:
         margins = np.empty((len(rows), 1))
         _class_margins(outputs, rows.targets, margins[:, 0])
+    else:
+        margins = outputs * (2.0 * rows.targets.reshape(len(rows), -1) - 1)
     band = max(2 * softness * np.abs(margins).mean(), 1.0)
     wrong = (0.5 - margins / band).clip(0, 1).mean(axis=1)
     return float((wrong * rows.weights).sum() / rows.weights.sum())
@@ -118,7 +119,7 @@ class Candidate:
 
     @property
     def still_improving(self) -> bool:
-        return self.n_trees > SMOOTHING_WINDOW * self.horizon
+        return self.n_trees > self.rule.patience * self.horizon
 
     def forests(self, n_trees: int) -> list[Forest]:
         return [trial.forest.head(n_trees) for trial in self.trials if trial.forest]

@@ -10,6 +10,7 @@ For each of them alpha = atanh(edge) lowers the loss, so they share one boosting
 accumulates in floating point, so weights neither drift nor underflow in a long run.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ import numpy as np
 from hamboost.arrays import Doubles, Floats, Indices, Ints, Signs
 from hamboost.jit import aligned_zeros, inlined, round_up, subroutine
 from hamboost.simd import (
+    MAX_EXPONENT,
     STRIP,
     WIDE,
     Lanes,
@@ -33,6 +35,7 @@ from hamboost.simd import (
     widen,
 )
 from hamboost.trainer.rows import Rows
+from hamboost.trainer.settings import Loss
 
 # Threads share rows in blocks of this fixed size, so sums do not depend on their number.
 BLOCK_ROWS = 512
@@ -45,8 +48,17 @@ class Formula(NamedTuple):
     log_scale: float  # every weight is multiplied by e to this, to keep it within float32
     positive: float  # the first weight of a pair with y = +1
     negative: float
-    pair_damping: float  # 1 / scale for the logistic loss, or else 0
-    row_damping: float  # 1 / scale for the softmax loss, or else 0
+    pair_damping: float  # 1 / scale where each pair's weight saturates, or else 0
+    row_damping: float  # the same where the row's does
+
+    def divided_by(self, factor: float) -> "Formula":
+        """With every weight divided by `factor`."""
+        unit, log_scale, positive, negative, pair_damping, row_damping = self
+        log_scale -= math.log(factor)
+        damping = math.exp(-min(log_scale, MAX_EXPONENT))
+        return Formula(
+            unit, log_scale, positive, negative, pair_damping and damping, row_damping and damping
+        )
 
 
 class Ledger(NamedTuple):
@@ -61,7 +73,35 @@ class Ledger(NamedTuple):
     block_weight: Doubles
 
 
-def open_ledger(rows: Rows, softmax: bool) -> Ledger:
+def set_up(rows: Rows, loss: Loss, unit: float) -> tuple[Formula, Ledger]:
+    softmax = loss == "softmax" and rows.one_of_many
+    negative = 1 / (rows.n_outputs - 1) if rows.one_of_many else 1.0
+    if softmax:
+        formula = Formula(unit / 2, 0.0, 0.0, 1.0, 0.0, 1.0)
+    elif loss == "exponential":
+        formula = Formula(unit, 0.0, 1.0, negative, 0.0, 0.0)
+    else:
+        lone_pair = float(rows.n_outputs == 1)
+        formula = Formula(unit, 0.0, 1.0, negative, 1 - lone_pair, lone_pair)
+    return formula, _open_ledger(rows, softmax)
+
+
+def set_scores(ledger: Ledger, outputs: Ints) -> None:
+    n_rows, n_outputs = outputs.shape
+    if len(ledger.true_class):
+        outputs = outputs - np.take_along_axis(outputs, ledger.true_class[:n_rows, None], axis=1)
+    ledger.scores[:n_rows, :n_outputs] = outputs
+
+
+def log_of_loss(ledger: Ledger, formula: Formula) -> float:
+    """Up to a constant. For a logistic loss over several outputs, the total weight stands in."""
+    if formula.row_damping and formula.log_scale < MAX_EXPONENT / 2:
+        losses = np.log1p(ledger.pair_sum * np.float32(formula.row_damping)) * ledger.given_weight
+        return math.log(losses.sum())
+    return math.log(ledger.block_weight.sum()) - formula.log_scale
+
+
+def _open_ledger(rows: Rows, softmax: bool) -> Ledger:
     n_rows, padded = len(rows), round_up(len(rows), len(STRIP))
     signs = np.zeros((padded, padded_width(rows.n_outputs)), np.int8)
     signs[:n_rows, : rows.n_outputs] = -1

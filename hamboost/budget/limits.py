@@ -1,0 +1,95 @@
+"""The limits that a model's C must keep, and checking a model against them."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from hamboost.chips import bounds
+from hamboost.chips.catalog import chip_named
+from hamboost.chips.measure import footprint
+from hamboost.deployment import Target
+from hamboost.errors import InputError, MissingToolError
+from hamboost.exporters.c_tables import table_bytes
+from hamboost.model import Model
+from hamboost.trainer.settings import require_integer
+
+DEFAULT_MCU = "cortex-m4"
+_UNITS = {"": 1, "b": 1, "k": 1 << 10, "kb": 1 << 10, "kib": 1 << 10}
+_UNITS |= {"m": 1 << 20, "mb": 1 << 20, "mib": 1 << 20}
+
+
+def parse_bytes(size: int | str) -> int:
+    """A size such as 2048, "8k" or "1.5 KiB", where 1k is 1,024 bytes."""
+    found = re.fullmatch(r"(\d{1,12}(?:\.\d+)?)\s*([a-z]*)", str(size).strip().lower())
+    if not found or found[2] not in _UNITS:
+        raise InputError(f"{size!r} is not a size: write it as 2048 or 8k")
+    return int(float(found[1]) * _UNITS[found[2]])
+
+
+class Cost(NamedTuple):
+    flash: int
+    code: int
+    linked: bool  # if not, there was no cross compiler, and the code's size is an upper bound
+    stack: int  # an upper bound
+    instructions: int  # an upper bound for any row; cycles on AVR
+
+
+def cost_of(model: Model, target: Target) -> Cost:
+    mcu = target.mcu or DEFAULT_MCU
+    tables = table_bytes(model, target.input)
+    try:
+        flash, linked = footprint(model, mcu, target.input).flash, True
+    except MissingToolError:
+        flash, linked = tables + bounds.code_bound(model, mcu, target.input), False
+    stack = bounds.stack_bound(model, mcu, target.input)
+    instructions = bounds.instruction_bound(model, mcu, target.input)
+    return Cost(flash, flash - tables, linked, stack, instructions)
+
+
+@dataclass(frozen=True)
+class Budget:
+    target: Target
+    flash: int
+    stack: int | None = None
+    instructions: int | None = None
+
+    @classmethod
+    def of(
+        cls, target: Target, flash: int | str | None, stack: int | None, instructions: int | None
+    ) -> "Budget":
+        """The limits as users give them. No budget is larger than the chip."""
+        for name, limit in (("stack", stack), ("instructions", instructions)):
+            if limit is not None:
+                require_integer(f"the {name} limit", limit, 1, 2**31)
+        mcu = target.mcu or DEFAULT_MCU
+        most = chip_named(mcu).flash
+        n_bytes = most if flash is None else min(parse_bytes(flash), most)
+        return cls(Target(mcu, target.input), n_bytes, stack, instructions)
+
+    @property
+    def mcu(self) -> str:
+        return self.target.mcu or DEFAULT_MCU
+
+    def load(self, model: Model, code: int, share: float = 1.0) -> float:
+        """How much of the tightest limit a model with this much code takes. Needs no compiler."""
+        room = max(self.flash - code, 1) * share
+        loads = [table_bytes(model, self.target.input) / room]
+        if self.instructions:
+            worst = bounds.instruction_bound(model, self.mcu, self.target.input)
+            loads.append(worst / (self.instructions * share))
+        if self.stack and bounds.stack_bound(model, self.mcu, self.target.input) > self.stack:
+            loads.append(1.1)  # it falls only in steps, as types narrow
+        return max(loads)
+
+    def breaches(self, cost: Cost) -> list[str]:
+        """Each limit that the cost is over, with what it would have to be."""
+        pairs = (
+            ("bytes of flash", cost.flash, self.flash),
+            ("bytes of stack", cost.stack, self.stack),
+            ("instructions", cost.instructions, self.instructions),
+        )
+        return [
+            f"{needed:,} {what} (the limit is {limit:,})"
+            for what, needed, limit in pairs
+            if limit is not None and needed > limit
+        ]

@@ -1,0 +1,152 @@
+"""Choosing a design on validation rows, one step at a time from a first guess."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from hamboost.budget.design import Brief, Design, Workshop
+from hamboost.predictor import Predictor
+from hamboost.trainer.fitting import Run
+from hamboost.trainer.jitter import n_copies
+from hamboost.trainer.race import through_joblib
+from hamboost.trainer.rows import Rows
+from hamboost.trainer.validation import STEADY_RULE, HeldOut, soft_error
+from hamboost.trainer.vocabulary import Vocabulary
+
+# In the units of Brief.work, of which one core does several billion a second.
+WORK_PER_FIT, WORK_PER_SEARCH = 8e10, 9e11
+PASSES = (0, 2, 8, 32, 128)
+STRENGTH_STEP = 1.5
+MAX_NODES = 256
+# A step must lower the error by this share, and a smaller model may raise it by as much.
+NOISE = 0.005
+FIRST_GUESS_TREES = 1_000  # a larger budget starts out part used
+# Where the user fixes a setting, the design's matching field is not varied.
+SETTING_OF_FIELD = {"strength": "learning_rate"}
+
+
+class Fold(NamedTuple):
+    workshop: Workshop
+    held_out: Rows
+
+
+class Outcome(NamedTuple):
+    error: float
+    parts: list[HeldOut]
+
+
+def _try_out(brief: Brief, design: Design, fold: Fold, code: int, run: Run) -> Outcome:
+    forest = brief.build(design, fold.workshop, code, run).forest()
+    outputs = Predictor(forest).outputs(fold.held_out.features, n_jobs=1)
+    error = soft_error(outputs, fold.held_out, STEADY_RULE.softness)
+    fits = brief.load(replace(design, share=1.0), code)(forest) <= 1
+    return Outcome(error if fits else math.inf, [HeldOut(forest, fold.held_out)])
+
+
+class DesignSearch:
+    """After an interruption, `best` is the best of the designs that were tried to the end."""
+
+    def __init__(
+        self, brief: Brief, folds: Sequence[Fold], code_of: Callable[[Design], int], run: Run
+    ) -> None:
+        self._brief, self._folds, self._code_of, self._run = brief, folds, code_of, run
+        self._rows, self._work = folds[0].workshop.rows, 0.0
+        self.outcomes: dict[Design, Outcome] = {}
+        self.best = self._first_guess()
+
+    def run(self) -> None:
+        kinds = (Vocabulary("shared", 4), Vocabulary("tests", 6), Vocabulary("tests", 3))
+        guesses = [replace(self.best, vocabulary=vocabulary) for vocabulary in kinds]
+        self._evaluate(guesses)
+        self.best = min(guesses, key=self._error)
+        cheap = ("strength", "n_nodes", "vocabulary", "votes", "alpha_bits", "strength", "share")
+        for field in (*cheap, "passes", "jitter", "strength", "n_nodes"):
+            if SETTING_OF_FIELD.get(field, field) not in self._brief.given:
+                while self._step(field):
+                    pass
+
+    def _first_guess(self) -> Design:
+        n_nodes = self._brief.given.get("n_nodes", 8 if len(self._rows) > 1000 else 4)
+        design = Design(n_nodes, Vocabulary("shared", 4), 4.0 if self._rows.one_of_many else 1.5, 2)
+        most_trees = min(FIRST_GUESS_TREES, len(self._rows) / 2 + 1)
+        while self._brief.expected_trees(design, self._rows) > most_trees:
+            design = replace(design, share=design.share / 2)
+        affordable = self._brief.work(design, self._rows) <= WORK_PER_FIT / 4
+        return design if affordable else replace(design, passes=0)
+
+    def _step(self, field: str) -> bool:
+        """Move to the best neighbour along one field, if it is better."""
+        work = partial(self._brief.work, rows=self._rows)
+        rivals = [
+            design
+            for design in self._neighbours(field)
+            if design not in self.outcomes and work(design) <= max(WORK_PER_FIT, work(self.best))
+        ]
+        if not rivals or self._work > WORK_PER_SEARCH or self._run.deadline.passed:
+            return False
+        self._evaluate(rivals)
+        rival = min(rivals, key=self._error)
+        allowance = 1 + NOISE if rival.share < self.best.share else 1 - NOISE
+        needed = self._error(self.best) * allowance
+        if self._error(rival) < needed or (self._error(rival) == needed and allowance > 1):
+            self.best = rival
+        return self.best == rival
+
+    def _neighbours(self, field: str) -> Iterator[Design]:
+        now = self.best
+        if field == "strength":
+            for factor in (1 / STRENGTH_STEP, STRENGTH_STEP):
+                yield replace(now, strength=float(f"{now.strength * factor:.2g}"))
+        elif field == "n_nodes":
+            sizes = (now.n_nodes // 2, now.n_nodes * 2)
+            yield from (replace(now, n_nodes=size) for size in sizes if 1 <= size <= MAX_NODES)
+        elif field == "vocabulary":
+            kind, bits = now.vocabulary
+            widths = [width for width in (bits - 1, bits + 1) if 1 <= width <= 10]
+            yield from (replace(now, vocabulary=Vocabulary(kind, width)) for width in widths)
+        elif field == "votes" and self._rows.n_outputs > 1:
+            yield replace(now, votes="mirrored")
+        elif field == "alpha_bits":
+            yield replace(now, alpha_bits=4, strength=now.strength * 2)
+        elif field == "share":
+            if self._brief.expected_trees(now, self._rows) >= 4:
+                yield replace(now, share=now.share / 2)
+            if now.share < 1:
+                yield replace(now, share=now.share * 2)
+        elif field == "passes":
+            at = PASSES.index(now.passes)
+            yield from (replace(now, passes=passes) for passes in PASSES[max(at - 1, 0) : at + 2])
+        elif field == "jitter" and n_copies(self._rows):
+            # The copies cost passes.
+            jittered = (
+                replace(now, jitter=0.2, passes=each) for each in PASSES if each <= now.passes
+            )
+            yield from [d for d in jittered if self._brief.work(d, self._rows) <= WORK_PER_FIT][-1:]
+
+    def _error(self, design: Design) -> float:
+        return self.outcomes[design].error if design in self.outcomes else math.inf
+
+    def _evaluate(self, designs: Sequence[Design]) -> None:
+        run, n_folds = self._run, len(self._folds)
+        run.progress(
+            f"Trying designs ({len(self.outcomes)} so far)", int(self._work), int(WORK_PER_SEARCH)
+        )
+        threads = max(run.threads // (len(designs) * n_folds), 1)
+        tasks = [
+            partial(_try_out, self._brief, design, fold, self._code_of(design), run.quiet(threads))
+            for design in designs
+            for fold in self._folds
+        ]
+        results = list(through_joblib(tasks, run.threads))
+        if run.deadline.passed and self.outcomes:
+            return  # their refitting was cut short
+        weights = [fold.held_out.weights.sum() for fold in self._folds]
+        for at, design in enumerate(designs):
+            errors, parts = zip(*results[at * n_folds : (at + 1) * n_folds], strict=True)
+            error = float(np.average(errors, weights=weights))
+            self.outcomes[design] = Outcome(error, [part for (part,) in parts])
+            self._work += self._brief.work(design, self._rows) * n_folds

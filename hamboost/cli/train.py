@@ -1,0 +1,292 @@
+"""`hamboost train`."""
+
+import re
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from cyclopts import Group, Parameter
+
+import hamboost
+from hamboost.cli import output
+from hamboost.cli.parameters import Data
+from hamboost.deployment import InputType
+from hamboost.errors import InputError
+from hamboost.files import refuse_overwriting
+
+if TYPE_CHECKING:
+    from hamboost.data.loading import Examples
+    from hamboost.model import Model
+    from hamboost.problem import Problem
+    from hamboost.trainer.rows import Rows
+
+EXPORT_SUFFIXES = {"c": (".h", ".c"), "onnx": (".onnx",)}
+DATA = Parameter(group=Group.create_ordered("Data"))
+TREES = Parameter(group=Group.create_ordered("Trees (chosen for you unless given)"))
+SEARCH = Parameter(group=Group.create_ordered("Search"))
+CHIP = Parameter(group=Group.create_ordered("Chip"))
+
+
+def train(
+    data: Data,
+    /,
+    *,
+    output_file: Annotated[Path, Parameter(name=["--output", "-o"])] = Path("model.json"),
+    export: str = "",
+    seed: int = 0,
+    jobs: int | None = None,
+    label: Annotated[list[str] | None, DATA] = None,
+    keep: Annotated[list[str] | None, DATA] = None,
+    drop: Annotated[list[str] | None, DATA] = None,
+    group: Annotated[str | None, DATA] = None,
+    weight: Annotated[str | None, DATA] = None,
+    class_weight: Annotated[Literal["balanced"] | None, DATA] = None,
+    validation: Annotated[list[Path] | None, DATA] = None,
+    window: Annotated[int | Literal["whole"] | None, DATA] = None,
+    hop: Annotated[int | None, DATA] = None,
+    trees: Annotated[int | None, TREES] = None,
+    nodes: Annotated[int | None, TREES] = None,
+    learning_rate: Annotated[float | None, TREES] = None,
+    votes: Annotated[Literal["independent", "mirrored"] | None, TREES] = None,
+    loss: Annotated[Literal["softmax", "logistic", "exponential"] | None, TREES] = None,
+    max_features: Annotated[float | None, TREES] = None,
+    subsample: Annotated[float | None, TREES] = None,
+    max_bins: Annotated[int | None, TREES] = None,
+    alpha_bits: Annotated[int | None, TREES] = None,
+    jitter: Annotated[float | None, TREES] = None,
+    search: Annotated[bool, SEARCH] = False,
+    paper: Annotated[bool, SEARCH] = False,
+    time_limit: Annotated[float | None, SEARCH] = None,
+    flash: Annotated[str | None, CHIP] = None,
+    stack: Annotated[int | None, CHIP] = None,
+    instructions: Annotated[int | None, CHIP] = None,
+    mcu: Annotated[str | None, CHIP] = None,
+    input: Annotated[InputType | None, CHIP] = None,
+    early_exit: Annotated[bool, CHIP] = False,
+    early_exit_share: Annotated[float | None, CHIP] = None,
+) -> None:
+    """Train a model on tables or recordings.
+
+    Parameters
+    ----------
+    output_file
+        The model file to write.
+    export
+        Also write these beside it: c, onnx, or c,onnx.
+    seed
+        The same data, settings and seed give the same model.
+    jobs
+        Threads; by default one for each core.
+    label
+        The column of classes. Several make it multi-label. Without it, the path names the class.
+    keep
+        A column to train on although it looks like no feature.
+    drop
+        A column to leave out.
+    group
+        A column, such as a subject, whose rows never straddle a validation split.
+    weight
+        A column of row weights.
+    class_weight
+        Weigh every class the same in all.
+    validation
+        Validate on this file instead of on rows held out of the data.
+    window
+        Cut recordings into windows of this many samples.
+    hop
+        Samples from one window to the next; by default half a window.
+    trees
+        The number of trees; in a search or under a budget, the most.
+    nodes
+        The most splits in a tree; 1 gives stumps.
+    learning_rate
+        The share of each step that is taken.
+    votes
+        How a node's two sides vote.
+    loss
+        What boosting lowers.
+    max_features
+        The share of the columns that each tree may cut.
+    subsample
+        The most rows that each tree sees, as a share.
+    max_bins
+        The most bins in a column.
+    alpha_bits
+        The bits in each tree's coefficient.
+    jitter
+        Also train on copies of the rows with this much noise.
+    search
+        Cross-validate the settings. Ctrl-C ends it early, with the best so far.
+    paper
+        Keep to the method of the Hamming trees paper.
+    time_limit
+        In seconds; 540 for a search unless given.
+    flash
+        The most flash for the linked C, such as 8k. A list (1k,2k,4k) trains a model for each.
+    stack
+        The most bytes of stack.
+    instructions
+        The most instructions for any row (cycles on AVR).
+    mcu
+        cortex-m0, cortex-m4 (the default under a limit), rv32 or avr.
+    input
+        The C type of a feature; by default float.
+    early_exit
+        Fit margins that let the C stop once a class is far enough ahead.
+    early_exit_share
+        The share of labels that early exit may change; by default 0.001.
+    """
+    from hamboost.cli import summary
+    from hamboost.cli.progress import progress_bar
+    from hamboost.data.loading import load_for_training
+    from hamboost.trainer.early_exit import DEFAULT_SHARE
+    from hamboost.trainer.fitting import Run
+    from hamboost.trainer.plan import Plan
+    from hamboost.training import Deployment
+    from hamboost.training import train as train_model
+
+    plan = Plan(
+        n_trees=trees,
+        given={
+            "n_nodes": nodes,
+            "learning_rate": learning_rate,
+            "votes": votes,
+            "loss": loss,
+            "max_features": max_features,
+            "subsample": subsample,
+            "max_bins": max_bins,
+            "alpha_bits": alpha_bits,
+            "jitter": jitter,
+        },
+        search=search,
+        paper=paper,
+        time_limit=time_limit,
+        early_exit=DEFAULT_SHARE if early_exit and early_exit_share is None else early_exit_share,
+        validate=True,
+    )
+    formats = _formats(export)
+    destinations = _destinations(output_file, flash)
+    written = [path for model in destinations.values() for path in _outputs(model, formats)]
+    refuse_overwriting(written, [*data, *(validation or [])])
+    if {path.resolve() for path in validation or []} & {path.resolve() for path in data}:
+        raise InputError("a validation file is also training data, which would flatter the error")
+    examples = load_for_training(
+        data,
+        label=label or [],
+        keep=keep or [],
+        drop=drop or [],
+        group=group,
+        weight=weight,
+        window=window,
+        hop=hop,
+    )
+    refuse_overwriting(written, examples.files)
+    output.notes(examples.notes)
+
+    results = []
+    with progress_bar() as progress:
+        run = Run.of(seed, jobs, progress)
+        problem = _problem(examples, class_weight)
+        outside = _outside(problem, validation, class_weight, group) if validation else None
+        held_out = _describe_held_out(examples, group, validation)
+        for budget, path in destinations.items():
+            start = time.perf_counter()
+            deployment = Deployment(mcu, input, budget, stack, instructions)
+            trained = train_model(problem, plan, deployment, run, outside)
+            seconds = time.perf_counter() - start
+            results.append((str(budget), path, trained, _save(trained.model, path, formats)))
+            if trained.fit.interrupted:
+                break
+    if len(destinations) == 1:
+        summary.print_summary(problem, trained, held_out, seconds)
+    else:
+        summary.print_trade_off(problem, [result[:3] for result in results], held_out)
+    paths = [str(path) for *_, saved in results for path in saved]
+    output.out().print(f"Wrote {output.plain(', '.join(paths))}")
+
+
+def _formats(export: str) -> list[str]:
+    formats = output.comma_list(export)
+    for format in formats:
+        if format not in EXPORT_SUFFIXES:
+            raise InputError(f"--export takes {' and '.join(EXPORT_SUFFIXES)}, not {format!r}")
+    return formats
+
+
+def _destinations(path: Path, flash: str | None) -> dict[str | None, Path]:
+    """The model file for each budget."""
+    if path.is_dir():
+        raise InputError(f"{path} is a folder: -o names the model file")
+    budgets = output.comma_list(flash or "")
+    if budgets:
+        from hamboost.budget.limits import parse_bytes
+
+        budgets.sort(key=parse_bytes)
+    if len(budgets) < 2:
+        return {budgets[0] if budgets else flash: path}
+    return {budget: path.with_stem(f"{path.stem}-{budget}") for budget in budgets}
+
+
+def _outputs(model: Path, formats: Sequence[str]) -> list[Path]:
+    exports = [
+        model.with_name(_export_name(model) + suffix)
+        for format in formats
+        for suffix in EXPORT_SUFFIXES[format]
+    ]
+    if model in exports:
+        raise InputError(f"an export would overwrite {model}: give the model a .json name")
+    return [model, *exports]
+
+
+def _export_name(model: Path) -> str:
+    """The model file's name, made into a C identifier."""
+    from hamboost.exporters.c_text import check_name
+
+    name = re.sub(r"[^A-Za-z0-9]+", "_", model.stem).strip("_")
+    try:
+        check_name(name)
+    except InputError:
+        return f"model_{name}".rstrip("_")
+    return name
+
+
+def _save(model: "Model", path: Path, formats: Sequence[str]) -> list[Path]:
+    """The model first, so that an export that is refused loses no training."""
+    model.save(path)
+    if "c" in formats:
+        hamboost.export_c(model, path.parent, _export_name(path))
+    if "onnx" in formats:
+        hamboost.export_onnx(model, path.with_name(f"{_export_name(path)}.onnx"))
+    return _outputs(path, formats)
+
+
+def _problem(examples: "Examples", class_weight: Any, like: "Problem | None" = None) -> "Problem":
+    from hamboost.problem import prepare
+
+    return prepare(
+        examples.X,
+        examples.y,
+        sample_weight=examples.weights,
+        class_weight=class_weight,
+        groups=None if like else examples.groups,
+        label_names=examples.label_names,
+        recipe=like.recipe if like else examples.recipe,
+        like=like,
+    )
+
+
+def _outside(problem: "Problem", paths: list[Path], class_weight: Any, group: str | None) -> "Rows":
+    from hamboost.data.loading import load_for_model
+
+    examples = load_for_model(problem.blank_model(), paths, labelled=True, group=group)
+    output.notes(examples.notes)
+    return _problem(examples, class_weight, like=problem).rows
+
+
+def _describe_held_out(examples: "Examples", group: str | None, files: list[Path] | None) -> str:
+    rows = "windows" if examples.recipe else "rows"
+    if files:
+        return f"{rows} of {output.plain(', '.join(map(str, files)))}"
+    by = f" by {output.plain(group)}" if group else " by recording" if examples.recipe else ""
+    return f"{rows} held out{by} from side fits"

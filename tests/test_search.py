@@ -1,0 +1,116 @@
+import joblib
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.datasets import load_iris, make_classification
+
+from hamboost import HamBoostClassifier
+from hamboost.problem import prepare
+from hamboost.trainer.fitting import Run
+from hamboost.trainer.folds import assign_folds, make_splits
+from hamboost.trainer.jitter import with_jittered_copies
+from hamboost.trainer.plan import Plan, carry_out
+from hamboost.trainer.race import Race, on_threads
+from hamboost.trainer.rows import Rows
+from hamboost.trainer.settings import Settings
+from hamboost.trainer.validation import PAPER_RULE, Candidate, Trial
+
+X, y = load_iris(return_X_y=True)
+
+
+def rows_of(targets, groups=None):
+    return Rows(
+        np.zeros((len(targets), 1), np.float32),
+        targets,
+        targets.max() + 1,
+        np.ones(len(targets)),
+        groups,
+    )
+
+
+@given(st.lists(st.integers(1, 30), min_size=2, max_size=6), st.integers(2, 10))
+def test_folds_share_out_each_class_evenly(counts, n_folds):
+    targets = np.repeat(np.arange(len(counts)), counts)
+    fold = assign_folds(rows_of(targets), n_folds, seed=0)
+    for label in range(len(counts)):
+        assert np.ptp(np.bincount(fold[targets == label], minlength=n_folds)) <= 1
+
+
+@pytest.mark.parametrize("n_groups", [6, 40, 3000])
+def test_groups_stay_whole_and_every_class_is_always_trained_on(n_groups):
+    groups = np.random.default_rng(0).integers(n_groups, size=9000)
+    targets = groups % 3
+    for split in make_splits(rows_of(targets, groups), 5, seed=0):
+        assert not set(groups[split.train]) & set(groups[split.held_out])
+        assert set(targets[split.train]) == {0, 1, 2}
+
+
+def test_groups_keep_near_copies_from_flattering_the_error():
+    rng = np.random.default_rng(0)
+    subject = np.repeat(np.arange(80), 8)
+    features, labels = rng.normal(size=(80, 4))[subject], rng.integers(2, size=80)[subject]
+    assert HamBoostClassifier().fit(features, labels).validation_.error < 0.1
+    assert HamBoostClassifier().fit(features, labels, groups=subject).validation_.error > 0.3
+
+
+def test_the_number_of_trees_minimises_the_papers_smoothed_error():
+    errors = np.random.default_rng(0).random(401) * 0.05 + np.abs(np.arange(401) - 150) / 2000
+    trial = Trial(None, tuple(range(40, 401)), tuple(errors[40:]), held_out_weight=1)
+    smoothed = {T: errors[int(0.8 * T) : T + 1].mean() for T in range(51, 401)}
+    assert Candidate(Settings(), PAPER_RULE, (trial,)).n_trees == min(smoothed, key=smoothed.get)
+
+
+def test_the_horizon_doubles_until_the_minimum_is_inside_it():
+    rows = prepare(*make_classification(1500, n_informative=12, n_classes=5, random_state=0)).rows
+    race = Race(make_splits(rows, 3, 0), PAPER_RULE, Run(), lambda tasks: on_threads(tasks, 1), 1)
+    race.run([Settings(n_nodes=2, learning_rate=0.3)], max_trees=50_000)
+    assert race.best().horizon >= 800
+    assert race.best().n_trees <= 0.8 * race.best().horizon
+
+
+def test_the_papers_search_keeps_to_the_papers_method():
+    clf = HamBoostClassifier(search=True, paper=True).fit(X, y)
+    assert clf.settings_ == Settings(n_nodes=clf.settings_.n_nodes)
+    assert clf.n_estimators_ > 50 and clf.validation_.n_splits == 10
+
+
+def test_a_search_keeps_what_is_given_and_is_the_same_on_a_dask_cluster():
+    from distributed import Client, LocalCluster
+
+    clf = HamBoostClassifier(40, search=True, n_nodes=2, loss="softmax", n_jobs=1)
+    serial = clf.fit(X, y).model_
+    assert clf.settings_.n_nodes == 2 and clf.n_estimators_ <= 40
+    cluster = LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    )
+    with cluster, Client(cluster) as client, joblib.parallel_config(backend="dask"):
+        assert clf.fit(X, y).model_.to_json() == serial.to_json()
+        assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 0
+
+
+@pytest.mark.parametrize("how", ["Ctrl-C", "time limit"])
+def test_an_interrupted_search_gives_the_best_so_far(how, monkeypatch):
+    stages = []
+
+    def progress(stage, done, total):
+        stages.append(stage)
+        if len(stages) == 25 and how == "Ctrl-C":
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("time.time", lambda: 1000 + 9 * (len(stages) >= 25 and how != "Ctrl-C"))
+    fit = carry_out(Plan(search=True, time_limit=10), prepare(X, y).rows, Run(progress=progress))
+    assert fit.cut_short and fit.validation.error < 0.1 and len(fit.forest) >= 20
+    assert stages.index("Boosting") < 60
+
+
+def test_jittered_copies_leave_text_and_missing_values_alone():
+    features = np.float32(np.c_[X, y])
+    features[::7, 0], features[::9, 1] = np.nan, np.inf
+    grown = with_jittered_copies(Rows(features, y, 3, np.ones(150), n_codes={4: 3}), 0.2, seed=0)
+    copy = grown.features[150:300]
+    np.testing.assert_array_equal(grown.features[:150], features)
+    assert np.array_equal(np.isfinite(copy), np.isfinite(features)) and np.array_equal(
+        copy[:, 4], y
+    )
+    assert 0.1 < (copy - X[:, [0, 1, 2, 3, 0]])[:, 2].std() / X[:, 2].std() < 0.4
