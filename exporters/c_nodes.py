@@ -1,4 +1,4 @@
-"""The smallest encoding of a forest's nodes, among those that runtime_c/walk.c reads.
+"""The cheapest encoding of a forest's nodes, among those that runtime_c/walk.c reads.
 
 A node is a split and a test, and a test is a column, a side for NaN and a threshold. Tests,
 columns and thresholds can each be stored in place, or as an index into their distinct values.
@@ -16,9 +16,9 @@ from hamboost.exporters.c_bits import Field, Scale, Table, above_least
 from hamboost.exporters.c_inputs import UNREACHABLE_INT32, threshold_keys
 from hamboost.forest import Forest
 
-# About the Cortex-M code that reads one more table, and that finds a record inside a byte.
-_TABLE_CODE_BYTES = 8
-_UNALIGNED_CODE_BYTES = 14
+# About what a Cortex-M4 takes to read one more table, and to find a record inside a byte.
+_TABLE_CODE_BYTES, _TABLE_INSTRUCTIONS = 8, 3
+_UNALIGNED_CODE_BYTES, _UNALIGNED_INSTRUCTIONS = 14, 5
 
 
 class Shape(NamedTuple):
@@ -36,19 +36,21 @@ class Encoding(NamedTuple):
     tables: dict[str, Table]
     constants: dict[str, int]
 
-    @property
-    def cost(self) -> int:
-        return sum(map(table_cost, self.tables.values()))
 
+class Prices(NamedTuple):
+    """Weighs flash against time, for tables that a row reads equally often."""
 
-def table_cost(table: Table) -> int:
-    """A table's bytes, with an estimate of the code that reads it."""
-    return table.n_bytes + _TABLE_CODE_BYTES + _UNALIGNED_CODE_BYTES * (table.bits % 8 > 0)
+    instruction: float  # the bytes that one instruction fewer in each read is worth
 
+    def of(self, table: Table) -> float:
+        cost = table.n_bytes + _TABLE_CODE_BYTES + self.instruction * _TABLE_INSTRUCTIONS
+        if table.bits % 8:
+            cost += _UNALIGNED_CODE_BYTES + self.instruction * _UNALIGNED_INSTRUCTIONS
+        return cost
 
-def cheapest_table(*fields: Field) -> Table:
-    packed = Table.of(*fields)
-    return min(packed.aligned(), packed, key=table_cost)
+    def cheapest(self, *fields: Field) -> Table:
+        packed = Table.of(*fields)
+        return min(packed.aligned(), packed, key=self.of)
 
 
 def shape_of(forest: Forest) -> Shape:
@@ -67,7 +69,7 @@ def shape_of(forest: Forest) -> Shape:
     return Shape(tree, forest.first_node[tree] + place, split, depth)
 
 
-def encode_nodes(forest: Forest, shape: Shape, input: InputType) -> Encoding:
+def encode_nodes(forest: Forest, shape: Shape, input: InputType, prices: Prices) -> Encoding:
     order = np.argsort(shape.slot)
     keys = threshold_keys(forest.threshold[order], input)
     scale = Scale.fitting(keys)
@@ -75,18 +77,19 @@ def encode_nodes(forest: Forest, shape: Shape, input: InputType) -> Encoding:
     column, code = forest.feature[order].astype(np.int64), scale.codes(keys).values
     missing = forest.missing_right[order] & (input == "float")
 
-    candidates = list(_encode_tests("nodes", (split,), column, missing, code))
+    candidates = list(_encode_tests("nodes", (split,), column, missing, code, prices))
     _, example, index = np.unique(
         (column << 1 | missing) << 32 | code, return_index=True, return_inverse=True
     )
-    nodes = cheapest_table(split, Field.of(index))
+    distinct = column[example], missing[example], code[example]
+    nodes = prices.cheapest(split, Field.of(index))
     candidates += [
         Encoding({"nodes": nodes, **tests.tables}, tests.constants)
-        for tests in _encode_tests("tests", (), column[example], missing[example], code[example])
+        for tests in _encode_tests("tests", (), *distinct, prices)
     ]
     best = min(
         (each for each in candidates if all(table.is_readable for table in each.tables.values())),
-        key=lambda each: each.cost,
+        key=lambda each: sum(map(prices.of, each.tables.values())),
     )
     constants = {
         "SPLIT_BITS": split.bits,
@@ -99,21 +102,26 @@ def encode_nodes(forest: Forest, shape: Shape, input: InputType) -> Encoding:
 
 
 def _encode_tests(
-    name: str, leading: tuple[Field, ...], column: Array, missing: Array, code: Array
+    name: str,
+    leading: tuple[Field, ...],
+    column: Array,
+    missing: Array,
+    code: Array,
+    prices: Prices,
 ) -> Iterator[Encoding]:
     """Each way to store these tests in the table `name`, after its `leading` fields."""
     first_column, offset = above_least(column)
     side, threshold = Field.of(missing), Field.of(code)
-    columns = [(offset, {}), _indexed("columns", offset)]
+    columns = [(offset, {}), _indexed("columns", offset, prices)]
     thresholds = [
         (threshold, {}),
-        _indexed("thresholds", threshold),
+        _indexed("thresholds", threshold, prices),
         # A table of their own, in step with the tests, holds thresholds of any length.
-        (Field.of(np.zeros_like(code)), {"thresholds": cheapest_table(threshold)}),
+        (Field.of(np.zeros_like(code)), {"thresholds": prices.cheapest(threshold)}),
     ]
     for (where, column_table), (what, threshold_table) in product(columns, thresholds):
         yield Encoding(
-            {name: cheapest_table(*leading, where, side, what), **column_table, **threshold_table},
+            {name: prices.cheapest(*leading, where, side, what), **column_table, **threshold_table},
             {
                 "FIRST_COLUMN": first_column,
                 "COLUMN_BITS": where.bits,
@@ -123,6 +131,6 @@ def _encode_tests(
         )
 
 
-def _indexed(name: str, field: Field) -> tuple[Field, dict[str, Table]]:
+def _indexed(name: str, field: Field, prices: Prices) -> tuple[Field, dict[str, Table]]:
     distinct, index = np.unique(field.values, return_inverse=True)
-    return Field.of(index), {name: cheapest_table(Field.of(distinct))}
+    return Field.of(index), {name: prices.cheapest(Field.of(distinct))}

@@ -14,7 +14,7 @@ int hb_self_test(void)
     for (row = 1; row <= HB_KNOWN_ROWS; row++) {
         unsigned index;
         for (index = 0u; index < HB_N_FEATURES; index++) {
-            hb_input_view_t view;
+            volatile hb_input_view_t view; /* or this loop would link memcpy */
             view.bits = (hb_input_bits_t)hb_load(at, 8u * sizeof view);
             features[index] = view.value;
             at += sizeof view;

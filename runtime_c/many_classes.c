@@ -1,10 +1,12 @@
 /* ---- Adding the votes, several classes at a time ----
  * The votes lie in rows of one lane for each class. Bit b of every lane in row r belongs to vector
  * r * HB_LANE_BITS + b. One shift and mask of a word therefore leaves a 1 in the lane of each
- * class voted for, and one multiplication weighs them all. */
+ * class voted for, and one multiplication weighs them all. Where speed is worth some padding, a
+ * row is instead one word, whose lanes hold a vector's bits for HB_WORDS_PER_LOAD words. */
 
 #define HB_LANES_PER_WORD (32u / HB_LANE_BITS)
 #define HB_VOTE_WORDS ((HB_N_CLASSES + HB_LANES_PER_WORD - 1u) / HB_LANES_PER_WORD)
+#define HB_ROW_VECTORS (HB_LANE_BITS / HB_WORDS_PER_LOAD)
 #define HB_LANE_ONES (UINT32_C(0xFFFFFFFF) / (UINT32_C(0xFFFFFFFF) >> (32u - HB_LANE_BITS)))
 
 typedef union {
@@ -23,48 +25,56 @@ HB_INLINE hb_lane_t *hb_lane(hb_lanes_t *pending, unsigned index)
     return &pending->lanes[order.lanes[0] ? index : index ^ (HB_LANES_PER_WORD - 1u)];
 }
 
-HB_INLINE void hb_add_votes(hb_lanes_t *pending, hb_leaf_t leaf)
+HB_INLINE void hb_add_votes(hb_lanes_t *pending, const hb_leaf_t *leaf)
 {
-    const uint8_t *row =
-        hb_tables + HB_VOTES_AT + leaf.votes / HB_LANE_BITS * (HB_N_CLASSES * (HB_LANE_BITS / 8u));
-    const uint32_t flip = 0u - (uint32_t)leaf.flip;
+    const uint8_t *row = hb_tables + HB_VOTES_AT + leaf->votes / HB_ROW_VECTORS * HB_ROW_BYTES;
+    const unsigned shift = (unsigned)(leaf->votes % HB_ROW_VECTORS) * HB_WORDS_PER_LOAD;
+    /* Volatile, or GCC moves unrolled sums to other stack slots and back for each block. */
+    volatile uint32_t *sums = pending->words;
+    uint32_t votes = 0u;
     unsigned word;
+    HB_KEEP(row);
     HB_UNROLL
     for (word = 0u; word < HB_VOTE_WORDS; word++) {
-        const uint32_t votes = (hb_load(row + 4u * word, 32u) ^ flip) >> leaf.votes % HB_LANE_BITS;
-        pending->words[word] += (votes & HB_LANE_ONES) * leaf.alpha;
+        if (word % HB_WORDS_PER_LOAD == 0u) {
+            votes = (hb_load(row + 4u * word, 32u) ^ (0u - (uint32_t)leaf->flip)) >> shift;
+        }
+        sums[word] = sums[word] + (votes & HB_LANE_ONES) * leaf->alpha;
+        votes >>= 1;
     }
 }
 
 /* Sum, for each class, the alphas of the trees that vote for it, and return the first class with
- * the greatest total. The lanes are emptied after each block of trees, before one can overflow. */
-HB_INLINE int hb_tally(const hb_input_t *features, hb_total_t *totals, int early)
+ * the greatest total. The lanes are emptied after each block of trees, before one can overflow.
+ * Were the totals not volatile, clearing them would link memset, which can outweigh this code. */
+HB_INLINE int hb_tally(const hb_input_t *features, volatile hb_total_t *totals, int early)
 {
     const hb_index_t block = early ? HB_EARLY_STRIDE : HB_BLOCK_TREES;
     hb_lanes_t pending;
     hb_index_t tree = 0u, first = 0u, check = 0u;
     unsigned index;
 
-    /* Through volatile, or the compiler links memset, which can be as large as all this code. */
     for (index = 0u; index < HB_N_CLASSES; index++) {
-        ((volatile hb_total_t *)totals)[index] = 0u;
-    }
-    for (index = 0u; index < HB_VOTE_WORDS; index++) {
-        ((volatile uint32_t *)pending.words)[index] = 0u;
+        totals[index] = 0u;
+        pending.words[index / HB_LANES_PER_WORD] = 0u;
     }
     for (;;) {
         const hb_index_t end = tree + block < HB_N_TREES ? tree + block : HB_N_TREES;
         hb_total_t best = 0u, second = 0u;
         unsigned winner = 0u;
         do {
-            hb_add_votes(&pending, hb_walk(features, tree, &first));
+            hb_leaf_t leaf;
+            HB_KEEP(tree);
+            HB_KEEP(first);
+            hb_walk(features, tree, &first, &leaf);
+            hb_add_votes(&pending, &leaf);
         } while (++tree != end);
 
         for (index = 0u; index < HB_N_CLASSES; index++) {
             const hb_total_t total = totals[index] + *hb_lane(&pending, index);
             totals[index] = total;
             *hb_lane(&pending, index) = 0u;
-            if (total > second) {
+            if (total > (early ? second : best)) {
                 second = total;
                 if (total > best) {
                     second = best;

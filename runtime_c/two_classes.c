@@ -6,7 +6,8 @@ HB_INLINE hb_sum_t hb_sum(const hb_input_t *features, int early)
     hb_index_t tree = 0u, first = 0u, check = 0u;
     hb_sum_t sum = 0;
     for (;;) {
-        const hb_leaf_t leaf = hb_walk(features, tree, &first);
+        hb_leaf_t leaf;
+        hb_walk(features, tree, &first, &leaf);
         if (hb_record(hb_tables + HB_VOTES_AT, 1u, leaf.votes) != leaf.flip) {
             sum += (hb_sum_t)leaf.alpha;
         } else {

@@ -59,38 +59,44 @@ HB_INLINE int hb_goes_right(const hb_input_t *features, hb_index_t node, uint32_
 }
 
 /* Walk the tree whose nodes start at `*first`, and move `*first` on to the next tree's. */
-HB_INLINE hb_leaf_t hb_walk(const hb_input_t *features, hb_index_t tree, hb_index_t *first)
+HB_INLINE void hb_walk(const hb_input_t *features, hb_index_t tree, hb_index_t *first,
+                       hb_leaf_t *leaf)
 {
-    hb_leaf_t leaf;
     uint32_t header = hb_record(hb_tables + HB_TREES_AT, HB_TREES_BITS, tree);
     const hb_index_t size = HB_LEAST_SIZE + hb_take(&header, HB_SIZE_BITS);
     hb_index_t low = 0u, high = size, at = 0u, right = 0u;
+    /* Records of whole bytes can be counted from the tree's own first. */
+    const hb_index_t skipped = HB_NODES_BITS % 8u ? *first : 0u;
+    const uint8_t *nodes = hb_tables + HB_NODES_AT + (*first - skipped) * (HB_NODES_BITS / 8u);
+    HB_KEEP(nodes);
 #if HB_ALPHA_TABLE
     header = hb_record(hb_tables + HB_ALPHAS_AT, HB_ALPHAS_BITS, tree);
 #endif
-    leaf.alpha = HB_LEAST_ALPHA + (hb_index_t)header;
+    leaf->alpha = HB_LEAST_ALPHA + (hb_index_t)header;
 
-    while (low != high) {
-        const hb_index_t node = *first + at;
-        uint32_t record = hb_record(hb_tables + HB_NODES_AT, HB_NODES_BITS, node);
-        at = hb_take(&record, HB_SPLIT_BITS);
-        right = hb_goes_right(features, node, record) ? 1u : 0u;
-        if (right) {
-            low = ++at;
-        } else {
-            high = at;
-        }
+    if (!HB_LONE_LEAVES || size != 0u) {
+        do {
+            const hb_index_t node = *first + at;
+            uint32_t record = hb_record(nodes, HB_NODES_BITS, skipped + at);
+            at = hb_take(&record, HB_SPLIT_BITS);
+            right = hb_goes_right(features, node, record) ? 1u : 0u;
+            if (right) {
+                low = ++at;
+            } else {
+                high = at;
+                HB_KEEP(high);
+            }
+        } while (low != high);
     }
 #if HB_MIRRORED
     /* One vector for each split: the leaf on its left votes so, the leaf on its right against. */
-    leaf.votes = *first + at - right;
-    leaf.flip = right;
+    leaf->votes = *first + at - right;
+    leaf->flip = right;
 #else
-    leaf.votes = *first + tree + at;
-    leaf.flip = 0u;
+    leaf->votes = *first + tree + at;
+    leaf->flip = 0u;
 #endif
     *first += size;
-    return leaf;
 }
 
 /* Whether a lead is enough to stop at an early-exit check. A vote counts 1 or 0 here and +1 or -1

@@ -1,7 +1,7 @@
 """Upper bounds on what a model's entry point costs on a chip, found without a compiler.
 
 Each part of the runtime has a cost on a Cortex-M4, with a margin over the most that GCC or zig was
-seen to need for it, and a chip's factors scale the sum. tests/test_bounds.py holds them against
+seen to need for it, and a chip's factors scale the sum. tests/test_chips.py holds them against
 real builds.
 """
 
@@ -18,11 +18,11 @@ from hamboost.model import Model
 def code_bound(model: Model, mcu: str, input: str | None = None) -> int:
     """Bytes of flash beyond `table_bytes`."""
     layout = lower(model, input)
-    code = 130 + sum(_read_cost(table, 16, 32) for table in layout.tables.values())
-    code += 36 * (layout.input == "float") + 24 * layout.votes.mirrored
+    code = 220 + sum(_read_cost(table, 20, 40) for table in layout.tables.values())
+    code += 48 * (layout.input == "float") + 24 * layout.votes.mirrored
     code += 64 * bool(model.early_exit)
     if model.forest.n_outputs > 1:
-        code += 220 + 24 * layout.votes.n_words * layout.is_unrolled
+        code += 190 + 24 * layout.votes.n_words * layout.votes.unrolled
     return math.ceil(code * chip_named(mcu).code_factor)
 
 

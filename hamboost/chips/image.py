@@ -50,7 +50,8 @@ class Image:
                 symbol["st_shndx"],
             )
             for symbol in elf.get_section_by_name(".symtab").iter_symbols()
-            if symbol["st_shndx"] in self._sections
+            # Clang's own labels start so, and cover variables that have names of their own.
+            if symbol["st_shndx"] in self._sections and not symbol.name.startswith(".L")
         ]
 
     def symbol(self, name: str) -> Symbol:

@@ -100,7 +100,9 @@ def verify(
             yield _verify_onnx(model, onnx, features)
         else:
             verdict = _verify_c(model, export, target, features)
-            yield verdict._replace(problem=verdict.problem or stale)
+            yield verdict._replace(
+                problem="\n".join(filter(None, [verdict.problem, stale])) or None
+            )
 
 
 def default_targets(model: Model) -> list[str]:
@@ -129,17 +131,21 @@ def _verify_c(model: Model, export: Export, target: str, features: Floats) -> Ve
     widths = [output.expected.shape[1] for output in outputs]
     probe = render("probe.c.j2", export.name, model=model, input_type=c_type(export.input))
     files = {**export.files, "hamboost-probe.c": probe}
-    firmware = Firmware(files, "hamboost_probe", export.input, len(model.columns), 4 * sum(widths))
+    output_bytes = 4 * (sum(widths) + 1)
+    firmware = Firmware(files, "hamboost_probe", export.input, len(model.columns), output_bytes)
     try:
         values = running.run_for_integers(firmware, target, rows)
     except FirmwareError as error:
         return Verdict(target, 0, 0, str(error))
-    found = np.split(values, np.cumsum(widths)[:-1], axis=1)
-    return _compare(model, target, rows, len(features), outputs, found)
+    *found, self_test = np.split(values, np.cumsum(widths), axis=1)
+    verdict = _compare(model, target, rows, len(features), outputs, found)
+    if self_test.any():
+        return verdict._replace(problem=f"{export.name}_self_test returned {self_test[0, 0]}")
+    return verdict
 
 
 def _c_outputs(model: Model, features: Floats) -> list[_Output]:
-    """In the order in which templates/probe.c.j2 writes them."""
+    """In the order in which templates/probe.c.j2 writes them, before the self-test's result."""
     scores = model.encoded_scores(features)
     shares = PROBABILITY_ONE * decisions.probabilities(scores, model.temperature, model.multilabel)
     tolerance = PROBABILITY_ONE * PROBABILITY_TOLERANCE
@@ -155,7 +161,7 @@ def _c_outputs(model: Model, features: Floats) -> list[_Output]:
         ]
     if model.early_exit:
         outputs.append(_Output("predict_early", model.encoded_early_exit(features)[0][:, None]))
-    return [*outputs, _Output("self_test", np.zeros((len(scores), 1), int))]
+    return outputs
 
 
 def _verify_onnx(model: Model, file: Path | None, features: Floats) -> Verdict:

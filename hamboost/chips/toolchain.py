@@ -50,7 +50,6 @@ def cross_compiler(chip: Chip) -> Compiler:
             "-fno-unwind-tables",
             "-fno-asynchronous-unwind-tables",
             "-fomit-frame-pointer",
-            "-mno-global-merge",
         )
         command = (sys.executable, "-m", "ziglang", "cc", *flags)
         return Compiler("zig cc", command, INSTALL_EXTRA, libraries=())
@@ -74,7 +73,7 @@ def built(compiler: Compiler, files: Mapping[str, str], flags: Sequence[str]) ->
     with TemporaryDirectory(prefix="hamboost-") as folder:
         if errors := _compile(compiler, files, [*flags, *compiler.libraries], Path(folder)):
             # Tell a broken installation from broken C.
-            if _compile(compiler, {"empty.c": _EMPTY_PROGRAM}, ["-c"], Path(folder)):
+            if _compile(compiler, {"empty.c": _EMPTY_PROGRAM}, flags, Path(folder)):
                 raise MissingToolError(f"{compiler.name} cannot compile C: {compiler.install}")
             raise FirmwareError(f"{compiler.name} could not build it:\n{errors}")
         yield Path(folder, "program")

@@ -147,7 +147,7 @@ def _print_facts(facts: dict[str, Any]) -> None:
         "Labels" if facts["multilabel"] else "Classes": _listed(facts["classes"]),
         "Columns": f"{len(facts['columns']):,}",
         "Columns used": _listed(leading),
-        "Trees": f"{facts['trees']:,}, with {facts['nodes']:,} nodes, at most {facts['depth']} deep",
+        "Trees": "{trees:,}, with {nodes:,} nodes, at most {depth} deep".format_map(facts),
         "Alphas": f"{low:,} to {high:,}",
     }
     if stride := facts["early_exit_stride"]:
@@ -157,7 +157,7 @@ def _print_facts(facts: dict[str, Any]) -> None:
         kind = "generated rows" if facts["rows_generated"] else "rows"
         lines |= {
             "Chip": f"{facts['mcu']}, calling {facts['entry']}, built with {facts['compiler']}",
-            "Flash": f"{facts['flash']:,} B: {facts['tables']:,} of tables, {facts['code']:,} of code",
+            "Flash": "{flash:,} B: {tables:,} of tables, {code:,} of code".format_map(facts),
             "Static RAM": f"{facts['ram']:,} B",
             "Peak stack": f"{facts['stack']:,} B",
             facts["unit"].capitalize(): (

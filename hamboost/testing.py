@@ -1,0 +1,49 @@
+"""A pytest helper that fails when committed C or ONNX no longer matches its model."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from hamboost.chips import parity
+from hamboost.chips.running import HOST
+from hamboost.data.loading import load_for_model
+from hamboost.errors import InputError
+from hamboost.files import PathLike
+from hamboost.model import Model, load
+
+
+def assert_exports_match(
+    model: Model | PathLike,
+    *,
+    c: PathLike | None = None,
+    onnx: PathLike | None = None,
+    data: PathLike | Sequence[PathLike] = (),
+    chips: Sequence[str] = (),
+    name: str | None = None,
+) -> None:
+    """Run the C in the folder `c` and the file `onnx`, and compare every score with the model's.
+
+    The C runs on this computer and on each of `chips`, on the rows in `data` and on generated
+    ones. A missing compiler or emulator is an error, so the test never passes unchecked.
+    """
+    __tracebackhide__ = True  # pytest then points at the caller's line
+    if c is None and onnx is None:
+        raise InputError("there is nothing to check: give c=FOLDER, onnx=FILE or both")
+    if chips and c is None:
+        raise InputError("chips run the C: give c=FOLDER")
+    if not isinstance(model, Model):
+        model = load(model)
+    paths = [data] if isinstance(data, str | os.PathLike) else list(data)
+    features = model.encode(load_for_model(model, paths, labelled=False).X) if paths else None
+    targets = [HOST, *chips] if c is not None else []
+    targets += [parity.ONNX] if onnx is not None else []
+    verdicts = parity.verify(
+        model,
+        targets,
+        features,
+        c=None if c is None else Path(c),
+        onnx=None if onnx is None else Path(onnx),
+        name=name,
+    )
+    if failures := [str(verdict) for verdict in verdicts if not verdict.ok]:
+        raise AssertionError("\n".join(["the exports do not match the model", *failures]))
