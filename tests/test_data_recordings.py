@@ -51,6 +51,10 @@ LAYOUTS = {
     "dividers": file_per_class("gesture_{}.txt", "-,-,-\n", "\n-,-,-\n"),
     "blank lines": file_per_class("{}.csv", "aX,aY,aZ\n", "\n"),
     "repeated headers": file_per_class("{}.csv", "aX,aY,aZ\n", "aX,aY,aZ\n"),
+    "serial monitor": file_each(
+        "{0}/{1}.txt",
+        lambda s: "".join(f"09:41:07.250 -> {line}\n" for line in text(s).splitlines()),
+    ),
     "unnamed clock": file_each("{0}/{1}.csv", lambda s: text(timed(s))),
     "edge impulse csv": file_each("{0}.id{1}.csv", lambda s: text(timed(s), "timestamp,x,y,z\n")),
     "edge impulse json": file_each("day_{0}/{0}.id{1}.json", edge_impulse),
@@ -129,6 +133,29 @@ def test_folders_named_one_by_one(write):
     (root,) = write(LAYOUTS["folders"])
     assert load_for_training([root / "run", root / "walk"], label=[]).y.tolist() == CLASSES
     assert load_for_training(sorted(root.glob("*/*")), label=[]).y.tolist() == CLASSES
+
+
+@pytest.mark.parametrize(
+    ("names", "classes"),
+    [
+        ("digit_0_1 digit_0_2 digit_1_1 digit_1_2", [0, 0, 1, 1]),
+        ("up1 up2 down1 down2", ["up", "up", "down", "down"]),
+        ("tilt_-5 tilt_-10", [-5, -10]),
+        ("old/punch new/flex", ["punch", "flex"]),
+        ("punch/data flex/data", ["punch", "flex"]),
+    ],
+)
+def test_classes_in_names(write, names, classes):
+    files = {f"{name}.csv": "1,2\n3,4\n" for name in names.split()}
+    (root,) = write(files)
+    examples = load_for_training([root / name for name in files], label=[], window="whole")
+    assert examples.y.tolist() == classes
+
+
+def test_remarks_in_one_recording(write):
+    files = {"a.csv": "x,y\n1,2\n3,4\n", "b.csv": "x,remark,y\n5,ok,6\n7,,8\n"}
+    examples = load_for_training(write(files), label=[], window=2)
+    assert examples.X.tolist() == [[[1, 2], [3, 4]], [[5, 6], [7, 8]]]
 
 
 def test_a_table_for_each_class(write):

@@ -148,7 +148,8 @@ def test_a_missing_extra_is_named(read, monkeypatch):
 def test_arff(read):
     text = (
         "% about\n@RELATION r\n@attribute 'a b' numeric\n@ATTRIBUTE c {x,'y, \\'z'}\n"
-        "@attribute class {no,yes}\n@data\n1,x,no\n% a comment\n?, 'y, \\'z', yes\n{0 3, 2 yes}\n{}\n"
+        "@attribute class {no,yes}\n@data\n"
+        "1,x,no\n% a comment\n?, 'y, \\'z', yes\n{0 3, 2 yes}\n{}\n"
     )
     examples = read(text, "table.arff", label=["last"])
     assert values(examples.X["a b"]) == [1, None, 3, 0]
@@ -172,6 +173,20 @@ def test_several_files_match_by_name(tmp_path):
     assert len(load_for_training(paths, label=["label"], drop=["mass"])) == 24
 
 
+def test_each_file_has_its_own_decimal_mark(tmp_path):
+    (tmp_path / "a.csv").write_text("v;label\n1.234,5;p\n2.000;q\n")
+    (tmp_path / "b.csv").write_text("v,label\n1.125,p\n2.5,q\n")
+    examples = load_for_training([tmp_path], label=["label"])
+    assert examples.X["v"].tolist() == [1234.5, 2000, 1.125, 2.5]
+
+
+def test_a_row_of_signs_is_data_only_where_they_are_values(read):
+    assert read("a,label\nx,+\n-,-\n,-\ny,-\n").y.tolist() == ["+", "-", "-", "-"]
+    examples = read(CSV.replace("run\n", "run\n-,-,-,-\n"))
+    assert_is_table(examples)
+    assert noted(examples, "4 lines without data")
+
+
 @pytest.mark.parametrize("label", ["last", "4", "x3", "-1"])
 def test_without_a_header(read, label):
     examples = read(BODY, label=[label])
@@ -184,6 +199,7 @@ def test_without_a_header(read, label):
     ("header", "label", "names"),
     [
         ("400,402,404,label", "label", ["400", "402", "404"]),
+        ("400,402,404,Class", "last", ["400", "402", "404"]),
         ("0,1,2,3", "3", ["0", "1", "2"]),
         ("a,a,b,label", "label", ["a", "a.1", "b"]),
         ("# a,b,c,label", "last", ["# a", "b", "c"]),

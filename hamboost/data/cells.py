@@ -1,8 +1,8 @@
 """Deciding whether a column holds numbers or categories, without ever doing so silently wrong."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ import pandas as pd
 from hamboost.arrays import Array, Doubles, Indices
 from hamboost.data import spelling
 from hamboost.data.spelling import MISSING, TRUTH_VALUES, parse_number, same_text
-from hamboost.data.table import Rows
+from hamboost.data.table import Rows, Table
 from hamboost.data.wording import counted, quote, quoted
 from hamboost.errors import InputError
 from hamboost.modelfile import Label
@@ -73,6 +73,19 @@ def numbers(rows: Rows, name: str) -> Array:
     if is_word.any():
         raise _stray_word(texts, is_word, rows, name, "")
     return np.append(values, np.nan)[texts.codes]
+
+
+def with_own_numbers(table: Table, verbatim: Collection[str]) -> Table:
+    """The table with numbers for each column of text that holds nothing else. Once tables are
+    joined, it is too late to tell which one wrote 1.234 for a thousand and more."""
+    frame = table.frame.copy(deep=False)
+    for name, dtype in table.frame.dtypes.items():
+        if dtype.kind not in "biuf" and name not in verbatim:
+            texts = Texts.of(frame[name])
+            values, is_word = _parse(texts, Rows.join([table], [frame]), str(name))
+            if not is_word.any():
+                frame[name] = np.append(values, np.nan)[texts.codes]
+    return replace(table, frame=frame)
 
 
 def numbers_or_categories(rows: Rows, name: str, notes: list[str], *, kept: bool) -> Array | Texts:

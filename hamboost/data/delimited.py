@@ -18,7 +18,7 @@ from hamboost.data.text import count
 from hamboost.data.wording import counted
 from hamboost.errors import InputError
 
-# pandas builds a set of these for each column and chunk, so the rarer spellings are left to `cells`.
+# pandas builds a set of these for each column and chunk, so rarer spellings are left to `cells`.
 _USUAL_MISSING = ["", "?", "NA", "N/A", "NaN", "nan", "NULL"]
 # With fewer rows, an unusual last cell is too weak a sign that the line was cut off.
 _ROWS_TO_JUDGE_LAST_CELL = 10
@@ -143,44 +143,43 @@ def _rows(content: Content, layout: Layout) -> Iterator[tuple[int, Cells]]:
 def _without_odd_rows(table: Table, content: Content, layout: Layout) -> Table:
     """Set aside what is not data. A row of the wrong width would shift or lose values: refuse it,
     unless it is the last, which a logger may have cut off."""
-    names, width = list(layout.header.names), len(layout.header.names)
+    names, width = layout.header.names, len(layout.header.names)
     blank: list[int] = []
     empty: list[int] = []
     dividers: list[int] = []
-    headers = 0
+    signs: dict[tuple[str, ...], list[int]] = {}
     short: tuple[int, Cells] | None = None
     for row, cells in _rows(content, layout):
-        if is_filler(cells) and not _is_row_of_signs(cells, width):
-            has_marks = any(map(str.strip, cells))
-            (dividers if has_marks else empty if len(cells) >= width else blank).append(row)
-        elif len(cells) != width and cells[0].startswith(("#", "//")):
+        if not any(map(str.strip, cells)):
+            (empty if len(cells) >= width else blank).append(row)
+        elif is_filler(cells):
+            signs.setdefault(tuple(cells), []).append(row)
+        elif _repeats(cells, names) or (len(cells) != width and cells[0].startswith(("#", "//"))):
             dividers.append(row)
-        elif cells[0].strip() == names[0] and _repeats(cells, names):
-            dividers.append(row)
-            headers += 1
         elif short or (len(cells) > width and any(map(str.strip, cells[width:]))):
             raise _wrong_width(*(short or (row, cells)), layout)
         elif len(cells) < width:
             short = row, cells
 
     frame = table.frame[~table.frame.index.isin([*blank, *empty, *dividers])]
-    notes = [f"passed over {counted(headers, 'repeat')} of the header"] if headers else []
+    if signs:
+        # A row such as -,- is data after all where other rows have a - in the same column.
+        others = frame[~frame.index.isin([row for rows in signs.values() for row in rows])]
+        used = [set(others[at].unique().tolist()) for at in range(width)]
+        for marks, rows in signs.items():
+            if len(marks) != width or not any(map(set.__contains__, used, marks)):
+                dividers += rows
+        frame = frame[~frame.index.isin(dividers)]
+    if short and len(frame) < 2:
+        raise _wrong_width(*short, layout)
     table = replace(
         table,
         frame=frame,
         blank_rows=np.array(blank, np.intp),
         empty_rows=np.array(empty, np.intp),
-        dividers=np.array(dividers, np.intp),
-        notes=(*table.notes, *notes),
+        dividers=np.array(sorted(dividers), np.intp),
     )
-    if short and len(frame) < 2:
-        raise _wrong_width(*short, layout)
     return _without_last_row(table) if short else table
-
-
-def _is_row_of_signs(cells: Cells, width: int) -> bool:
-    """A full row such as `-,*,=` is data. A divider repeats one sign."""
-    return len(cells) == width and len(set("".join(cells)) - set(" \t")) > 1
 
 
 def _repeats(cells: Cells, names: Sequence[str]) -> bool:

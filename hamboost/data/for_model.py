@@ -19,10 +19,10 @@ from hamboost.data.labels import (
     read_labels,
 )
 from hamboost.data.pathclasses import keep_classified, known_classes_from_paths
-from hamboost.data.pruning import LABEL_WORDS, has_clock_name, is_clock
+from hamboost.data.pruning import has_clock_name, is_clock
 from hamboost.data.recordings import MOST_LIKELY_AXES, Recordings, find_starts
 from hamboost.data.sources import find_sources
-from hamboost.data.spelling import distinct_names
+from hamboost.data.spelling import LABEL_WORDS, distinct_names
 from hamboost.data.table import (
     UNNAMED,
     Header,
@@ -168,6 +168,7 @@ def load_for_model(
     if model.recipe:
         examples, first = _of_samples(model.recipe, rows, plan, labels, usable, notes)
     else:
+        notes += rows.divider_notes()
         examples = Examples(_features(model, rows, notes), origins=rows.origins()).take(usable)
         first = np.flatnonzero(usable)
     if labels and labelled:

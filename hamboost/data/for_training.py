@@ -22,10 +22,10 @@ from hamboost.data.labels import (
     read_weights,
 )
 from hamboost.data.pathclasses import classes_from_paths, keep_classified
-from hamboost.data.pruning import LABEL_WORDS, Evidence, feature_frame
+from hamboost.data.pruning import Evidence, feature_frame
 from hamboost.data.recordings import MOST_LIKELY_AXES, Recordings, find_starts
 from hamboost.data.sources import find_sources, pass_over
-from hamboost.data.spelling import same_name
+from hamboost.data.spelling import LABEL_WORDS, is_number, same_name
 from hamboost.data.table import (
     SAVED_INDEX,
     UNNAMED,
@@ -98,6 +98,8 @@ def load_for_training(
     roles = _Roles(label, keep, drop, [group] if group else [], [weight] if weight else [])
     tables = read_tables(find_sources(paths, notes), roles.request(), notes)
     files = files_of(tables)
+    if window not in (None, "rows") and not label and not group:
+        drop = [*drop, *_remarks_of_some(tables)]
     header, tables = _with_common_columns(tables, drop, notes)
     roles = roles.found_in(header)
     rows, labels = _labelled_rows(tables, roles.label, notes)
@@ -129,7 +131,7 @@ def load_for_training(
         recordings = Recordings.of(rows, _samples(frame), starts)
         recipe = Recipe(tuple(frame.columns), length, hop, choose_scale([recordings.samples]))
         examples = _of_recordings(examples, recordings, recipe, labels, notes)
-    _require_two_classes(examples)
+    _require_two_classes(examples, notes)
     return replace(examples, notes=tuple(notes))
 
 
@@ -140,6 +142,18 @@ def _checked_hop(window: Window, hop: int | None) -> int | None:
         return None
     hop = max(window // 2, 1) if hop is None else hop
     return Recipe(("any",), window, hop).hop  # checks both before any file is read
+
+
+def _remarks_of_some(tables: Sequence[Table]) -> set[str]:
+    """Columns of words that only some recordings have. They would be no axes anyway."""
+    in_all = set.intersection(*(set(table.header.names) for table in tables))
+    numeric: set[str] = set()
+    others: set[str] = set()
+    for table in tables:
+        for name in set(table.header.names) - in_all:
+            first = table.frame[name].dropna().head().tolist()
+            (numeric if any(is_number(str(cell)) for cell in first) else others).add(name)
+    return others - numeric
 
 
 def _with_common_columns(
@@ -215,7 +229,7 @@ def _are_gestures(rows: Rows, labels: Labels) -> bool:
     recordings = np.bincount(labels.codes[starts])
     numeric = sum(is_numeric(column) for _, column in rows.frame.items())
     divided = any(len(table.dividers) for table in rows.tables)
-    return bool((recordings > 1).mean() > 0.5) and (divided or 2 * numeric > rows.frame.shape[1])
+    return bool((recordings > 1).mean() > 0.5) and (divided or 2 * numeric >= rows.frame.shape[1])
 
 
 def _refuse_forgotten_label(frame: pd.DataFrame, kept: Sequence[str]) -> None:
@@ -228,6 +242,7 @@ def _refuse_forgotten_label(frame: pd.DataFrame, kept: Sequence[str]) -> None:
 
 
 def _of_rows(examples: Examples, rows: Rows, labels: Labels, notes: list[str]) -> Examples:
+    notes += rows.divider_notes()
     present = labels.present(rows, notes)
     examples = replace(examples, y=labels.at(slice(None)), origins=rows.origins()).take(present)
     if not labels.columns and not examples.recipe:
@@ -289,8 +304,9 @@ def _of_recordings(
     )
 
 
-def _require_two_classes(examples: Examples) -> None:
+def _require_two_classes(examples: Examples, notes: Sequence[str]) -> None:
     y = examples.y
     if y is not None and y.ndim == 1 and (y == y[0]).all():
         where = f" in column {quoted(examples.label_names)}" if examples.label_names else ""
-        raise InputError(f"there is only one class{where}, {quote(y[0])}: training needs two")
+        message = f"there is only one class{where}, {quote(y[0])}: training needs two"
+        raise InputError("\n".join([message, *notes]))  # they tell what became of the others

@@ -17,6 +17,7 @@ import pandas as pd
 from hamboost import limits
 from hamboost.columns import factorize_text
 from hamboost.data.arff import arff_as_csv, is_arff
+from hamboost.data.cells import with_own_numbers
 from hamboost.data.delimited import read_delimited
 from hamboost.data.layout import find_layout
 from hamboost.data.sources import NotDataError, Source, check_unpacked_size, pass_over
@@ -28,6 +29,8 @@ from hamboost.errors import HamBoostError, InputError, MissingToolError
 # Every cell of a sheet's bounding box, or of a Parquet file, takes memory even if it is empty.
 MAX_SHEET_CELLS = 100_000_000
 MAX_PARQUET_CELLS = limits.MAX_DATA_BYTES // 4
+# What the Arduino IDE's serial monitor puts before each line.
+_MONITOR_STAMP = re.compile(rb"^\d\d:\d\d:\d\d[.:]\d{3} -> ", re.MULTILINE)
 
 
 class _Sensor(msgspec.Struct):
@@ -58,7 +61,9 @@ def read_tables(sources: Sequence[Source], request: Request, notes: list[str]) -
         raise max(unrelated.values(), key=lambda error: isinstance(error, NoSuchColumnError))
     for kind, reason in ((NotDataError, "no table"), (NoSuchColumnError, "a column is lacking")):
         pass_over([s for s, error in unrelated.items() if isinstance(error, kind)], reason, notes)
-    return tables
+    if len(tables) == 1:
+        return tables
+    return [with_own_numbers(table, set(request.verbatim(table.header))) for table in tables]
 
 
 def read_table(source: Source, request: Request) -> Table:
@@ -71,6 +76,8 @@ def read_table(source: Source, request: Request) -> Table:
         content = to_utf8(content)
         if source.suffix == ".json" or re.match(rb'\s*+\{\s*+"', content):
             return _read_edge_impulse(source, content[:], request)
+        if _MONITOR_STAMP.search(content, 0, 4096):
+            content = _MONITOR_STAMP.sub(b"", content)
         try:
             if is_arff(content):
                 return read_delimited(source, *arff_as_csv(content[:]), request)

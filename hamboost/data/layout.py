@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeAlias
 from hamboost import limits
 from hamboost.data import spelling
 from hamboost.data.sources import Content, NotDataError
-from hamboost.data.spelling import DecimalMark, is_number, means_no_number, same_name
+from hamboost.data.spelling import LABEL_WORDS, DecimalMark, is_number, means_no_number, same_name
 from hamboost.data.table import Header
 from hamboost.data.wording import counted, quote
 
@@ -64,7 +64,7 @@ def find_layout(
     sample = _sample(records)
     shape = _Shape(sample, [record.cells for record in records])
     header_at = _find_header(records, shape, expected)
-    if header_at is None and shape.width == 1 and not shape.numeric:
+    if header_at is None and 1 in (shape.width, len(records)) and not shape.numeric:
         raise NotDataError("it holds no table")
 
     if header_at is None:
@@ -88,6 +88,8 @@ def find_layout(
     if skipped:
         first = f"row {skipped[0].row}: {quote(separator.join(skipped[0].cells))}"
         notes.append(f"passed over {counted(len(skipped), 'line')} above the data ({first})")
+    if header_at is not None and len(header.names) > len(records[header_at].cells):
+        notes.append("its header is one cell short, so the first column is taken for row names")
     mark = _decimal_mark(list(chain.from_iterable(sample)), separator)
     width = max(shape.width, len(header.names))
     return Layout(separator, header, width, offset, row, mark, tuple(notes))
@@ -227,7 +229,8 @@ class _Shape:
     def is_units(self, cells: Cells) -> bool:
         words = self.numbers_and_words(cells)[1]
         bare = all(means_no_number(cells[at]) for at in range(len(cells)) if at not in self.numeric)
-        return words > (0 if bare else 1) and not any(map(is_number, cells))
+        like_data = any(map(is_number, cells)) or self.familiar_words(cells)
+        return words > (0 if bare else 1) and not like_data
 
     def names(self, cells: Cells) -> Cells:
         """A header's cells, one for each column."""
@@ -252,7 +255,9 @@ class _Shape:
         numbered = [name for name in names if is_number(name)]
         if len(numbered) > 2 and numbered == [str(at) for at in range(len(numbered))]:
             return True
-        return words >= max(numbers, 1) and not (numbers and self.familiar_words(names))
+        if numbers and self.familiar_words(names):
+            return False
+        return words >= max(numbers, 1) or any(same_name(name) in LABEL_WORDS for name in names)
 
 
 def _find_header(

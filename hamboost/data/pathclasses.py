@@ -13,6 +13,7 @@ from hamboost.modelfile import Label
 # Folders that divide a data set, and are no classes.
 _SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation"}
 _GAP = r"[_\-. ]"
+_COUNTER = re.compile(rf"(?<=[^\W_])(?:{_GAP}+\(?\d.*|(?<=\D)\d+$)")
 
 
 def classes_from_paths(tables: Sequence[Table]) -> list[str | None]:
@@ -24,13 +25,14 @@ def classes_from_paths(tables: Sequence[Table]) -> list[str | None]:
     dotted = all("." in stem for stem in stems) and len(set(prefixes)) > 1
     if dotted and (not by_folder or all(map(_is_edge_impulse, tables))):
         return [*prefixes]
-    if by_folder:
+    if by_folder and not _are_named_for_classes([table.source for table in tables]):
         return folders
-    # walk_01, walk_02, run1, run2; but class_0 and class_1 are two classes.
-    unnumbered = [re.sub(rf"(?<=\D)(?:{_GAP}+\(?\d.*|\d+)$", "", stem) for stem in stems]
+    # walk_01, walk_02, run1 and run2 are two classes, and so are class_0 and class_1.
+    names = _without_common_words(stems)
+    unnumbered = [_COUNTER.sub("", name) for name in names]
     files = Counter(unnumbered)
     numbered = len(files) > 1 and sum(count > 1 for count in files.values()) * 2 >= len(files)
-    return [*_without_common_words(unnumbered if numbered else stems)]
+    return [*(unnumbered if numbered else names)]
 
 
 def known_classes_from_paths(
@@ -60,6 +62,12 @@ def keep_classified(
 def _first_known(texts: Sequence[str], known: Sequence[Label]) -> str | None:
     matches = zip(texts, match_spellings(texts, known), strict=True)
     return next((text for text, at in matches if at is not None), None)
+
+
+def _are_named_for_classes(sources: Sequence[Source]) -> bool:
+    """Whether files given one by one, as in `old/punch.csv new/flex.csv`, are a class each."""
+    words = {s.stem for s in sources if s.root is None and not re.search(r"\d", s.stem)}
+    return len(words) == len(set(map(_folders, sources))) == len(sources)
 
 
 def _is_edge_impulse(table: Table) -> bool:

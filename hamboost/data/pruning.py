@@ -11,12 +11,11 @@ from hamboost.arrays import Array, Bools
 from hamboost.data import cells
 from hamboost.data.cells import Texts
 from hamboost.data.labels import Labels
-from hamboost.data.spelling import loosely, name_words
+from hamboost.data.spelling import LABEL_WORDS, loosely, name_words
 from hamboost.data.table import SAVED_INDEX, Rows
 from hamboost.data.wording import quote, quoted
 from hamboost.errors import InputError
 
-LABEL_WORDS = ("label", "class", "target")
 _INDEX_NAMES = {"", "index", "idx", "id", "no", "nr", "row", "level 0", "index level 0", "seq"}
 _INDEX_NAMES |= {"row number", "rownames", "sample number", "sample index", "unnamed 0"}
 _STAMP_WORDS = {"timestamp", "datetime", "millis", "micros", "epoch", "unixtime", "uptime"}

@@ -17,6 +17,7 @@ MISSING = frozenset(
 _NO_NUMBER = {text.lower() for text in MISSING} | {
     *("-", "--", "\N{EN DASH}", "\N{EM DASH}", ".", "n.a.", "nil", "missing", "\\n")
 }
+LABEL_WORDS = ("label", "class", "target")  # what a column of classes is usually called
 TRUTH_VALUES = {"true": 1.0, "false": 0.0}
 
 

@@ -13,7 +13,7 @@ from hamboost.arrays import Array, Bools, Indices
 from hamboost.columns import default_names
 from hamboost.data.sources import Source
 from hamboost.data.spelling import DecimalMark, distinct_names, same_name
-from hamboost.data.wording import listing, quote, quoted
+from hamboost.data.wording import counted, listing, quote, quoted
 from hamboost.errors import InputError
 
 UNNAMED = "Unnamed: "  # and the position: what pandas calls a column with an empty name
@@ -158,13 +158,22 @@ class Rows:
 
     def where(self, at: int | np.integer, column: str | None = None) -> str:
         """The place of a row or a cell, for a message."""
-        place = f"{self.tables[self.file[at]].source.name}, row {self.number[at]}"
+        place = f"{self.tables[self.file[at]].source.name}, row {self.number[int(at)]}"
         return place if column is None else f"{place}, column {quote(column)}"
 
     def file_names(self, at: Array | slice = slice(None)) -> pd.Categorical:
         codes, names = pd.factorize(np.array([table.source.name for table in self.tables], object))
         file = self.file[at] if len(names) == len(codes) else codes[self.file[at]]
         return pd.Categorical.from_codes(file, pd.Index(names), validate=False)
+
+    def divider_notes(self) -> list[str]:
+        """Between recordings dividers are expected. Among examples, they are worth a word."""
+        return [
+            f"{table.source.name}: passed over {counted(len(table.dividers), 'line')} without "
+            f"data, such as rules, comments or repeated headers (first: row {table.dividers[0]})."
+            for table in self.tables
+            if len(table.dividers)
+        ]
 
     def file_starts(self) -> Bools:
         starts = np.zeros(len(self), bool)
