@@ -2,90 +2,67 @@
 
     python benchmarks/firmware.py DATA_FOLDER
 
-Input is int16, and alphas have 4 bits. Errors are over all test rows, and instructions are the
-mean over evenly spaced ones.
+Input is int16, and alphas have 4 bits. Errors are over all test rows, and instructions (on AVR,
+cycles) are the mean over about 200 evenly spaced ones.
 """
 
-import argparse
 from dataclasses import replace
-from pathlib import Path
 
-import numpy as np
-import pandas as pd
+from common import Data, heading, load, parser, row
 
 from hamboost import HamBoostClassifier, Model
 from hamboost.chips.catalog import CHIPS
-from hamboost.chips.measure import TooLargeError, footprint, profile
+from hamboost.chips.measure import footprint, profile
 from hamboost.deployment import Target
 
-# The data set, the nodes in a tree, and the trees.
-SIZES = [("pendigits", 12, 34), ("pendigits", 12, 150), ("letter", 12, 100), ("letter", 15, 330)]
-EARLY_EXIT = [("pendigits", 15, 500), ("letter", 15, 300)]
-M4, INPUT = "cortex-m4", "int16"
+# For each data set, numbers of trees and of nodes in a tree.
+SIZES = {"pendigits": [(34, 12), (150, 12)], "letter": [(100, 12), (330, 15)]}
+EARLY_EXIT = {"pendigits": (500, 15), "letter": (300, 15)}
+M4, INPUT, COUNTED_ROWS = "cortex-m4", "int16", 200
+FIGURES = ("Test error", "Flash (B)", "Code (B)", "Stack (B)", "Instructions")
 
 
-class Case:
-    def __init__(
-        self, folder: Path, nodes: int, trees: int, rows: int, early: bool = False
-    ) -> None:
-        train, self.X = (pd.read_csv(folder / f"{part}.csv.gz") for part in ("train", "test"))
-        labels, self.y = train.pop("label"), self.X.pop("label")
-        settings = {"n_nodes": nodes, "alpha_bits": 4, "early_exit": early, "random_state": 0}
-        self.model = HamBoostClassifier(trees, **settings).fit(train, labels).model_
-        self.counted = self.model.encode(self.X)[:: max(len(self.X) // rows, 1)]
-        self.title = f"{folder.name}, {trees} trees of {nodes}"
-
-    def error(self, model: Model) -> float:
-        predict = model.predict_early if model.early_exit else model.predict
-        return float(np.mean(predict(self.X) != self.y))
-
-    def cost(self, model: Model, mcu: str = M4) -> list[str]:
-        """Flash, code, stack and instructions."""
-        size, speed = footprint(model, mcu, INPUT), profile(model, mcu, INPUT, self.counted)
-        figures = (size.flash, size.code, speed.stack, round(speed.mean_instructions))
-        return [f"{figure:,}" for figure in figures]
+def train(data: Data, trees: int, nodes: int, early_exit: bool = False) -> Model:
+    classifier = HamBoostClassifier(
+        trees, n_nodes=nodes, alpha_bits=4, early_exit=early_exit, random_state=0
+    )
+    return classifier.fit(data.X, data.y).model_
 
 
-def row(*cells: object) -> None:
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
-
-
-def heading(*titles: str) -> None:
-    print()
-    row(*titles, "Flash (B)", "Code (B)", "Stack (B)", "Instructions")
-    print(f"|---|---|{'--:|' * (len(titles) + 2)}")
-
-
-def packed(model: Model, mcu: str = M4) -> Model:
-    return replace(model, target=Target(mcu, INPUT))
+def report(data: Data, model: Model, variant: str, mcu: str = M4) -> None:
+    predict = model.predict_early if model.early_exit else model.predict
+    counted = data.X_test[:: len(data.X_test) // COUNTED_ROWS]
+    size, speed = footprint(model, mcu, INPUT), profile(model, mcu, INPUT, counted)
+    figures = (size.flash, size.code, speed.stack, round(speed.mean_instructions))
+    row(
+        f"{data.name}, {len(model.forest)} trees of {model.forest.size.max()}",
+        variant,
+        f"{data.error(predict(data.X_test)):.2%}",
+        *(f"{figure:,}" for figure in figures),
+    )
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="holds letter/train.csv.gz and so on")
-    parser.add_argument("--rows", type=int, default=200, help="rows to count instructions on")
-    arguments = parser.parse_args()
+    arguments = parser(__doc__).parse_args()
+    sets = [load(arguments.data, name) for name in arguments.sets or SIZES]
+    models = [(data, [train(data, *size) for size in SIZES[data.name]]) for data in sets]
 
-    cases = [Case(arguments.data / name, *size, arguments.rows) for name, *size in SIZES]
-    heading("Model", "Layout", "Test error")
-    for case in cases:
-        for layout, model in {"fast": case.model, "smallest": packed(case.model)}.items():
-            row(case.title, layout, f"{case.error(model):.2%}", *case.cost(model))
+    heading("The two layouts on Cortex-M4", "Model", "Layout", *FIGURES)
+    for data, trained in models:
+        for model in trained:
+            report(data, model, "fast")
+            report(data, replace(model, target=Target(M4, INPUT)), "smallest")
 
-    heading("Model", "Chip")
-    for case in cases[0], cases[2]:
+    heading("The smallest layout on each chip", "Model", "Chip", *FIGURES)
+    for data, (model, *_) in models:
         for mcu in CHIPS:
-            try:
-                row(case.title, mcu, *case.cost(packed(case.model, mcu), mcu))
-            except TooLargeError:
-                row(case.title, mcu, "too large", "", "", "")
+            report(data, replace(model, target=Target(mcu, INPUT)), mcu, mcu)
 
-    heading("Model", "Entry", "Test error")
-    for name, *size in EARLY_EXIT:
-        case = Case(arguments.data / name, *size, arguments.rows, early=True)
-        entries = {"predict": replace(case.model, early_exit=None), "predict_early": case.model}
-        for entry, model in entries.items():
-            row(case.title, entry, f"{case.error(model):.2%}", *case.cost(model))
+    heading("Early exit on Cortex-M4", "Model", "Entry", *FIGURES)
+    for data in sets:
+        model = train(data, *EARLY_EXIT[data.name], early_exit=True)
+        report(data, replace(model, early_exit=None), "predict")
+        report(data, model, "predict_early")
 
 
 if __name__ == "__main__":

@@ -7,12 +7,11 @@ Seeded random models follow, which take every input type and every layout of the
 status is 1 if anything differs.
 """
 
-import argparse
 import sys
-from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
-import pandas as pd
+from common import PAPER_SETS, heading, load, parser, row
 
 from hamboost import HamBoostClassifier, Model
 from hamboost.arrays import Floats
@@ -20,69 +19,64 @@ from hamboost.chips import parity
 from hamboost.chips.catalog import CHIPS
 from hamboost.chips.measure import TooLargeError
 
-SETS = ["pendigits", "optdigits", "letter", "usps", "isolet", "adult", "horse_colic", "emotions"]
-SHAPES = {
-    "stumps": {"n_nodes": 1, "n_estimators": 200},
-    "trees": {"n_nodes": 12, "n_estimators": 100},
-}
+SETS = [*PAPER_SETS, "adult", "horse_colic", "emotions"]
+# The numbers of trees and of nodes in a tree.
+SHAPES = {"stumps": (200, 1), "trees": (100, 12)}
+CHIP_ROWS = 200
 
 
-def read(folder: Path, part: str) -> tuple[pd.DataFrame, pd.DataFrame | pd.Series]:
-    path = folder / f"{part}.csv.gz"
-    frame = pd.read_csv(path if path.exists() else folder / "all.csv.gz")
-    labels = [name for name in frame if name.startswith("label")]
-    return frame.drop(columns=labels), frame[labels].squeeze(axis=1)
+class Case(NamedTuple):
+    model: Model
+    features: Floats | None = None
+    input: str | None = None
 
-
-def tally(
-    cases: Iterable[tuple[Model, Floats | None, str | None]], target: str, chip_rows: int
-) -> tuple[str, bool]:
-    """A table's cell for these models, rows and input types, and whether all of them passed."""
-    verdicts = []
-    for model, features, input in cases:
-        rows = features[:chip_rows] if features is not None and target in CHIPS else features
+    def verify(self, target: str) -> list[parity.Verdict]:
+        rows = self.features
+        if rows is not None and target in CHIPS:
+            rows = rows[:CHIP_ROWS]
         try:
-            verdicts += parity.verify(model, [target], rows, input=input)
+            return list(parity.verify(self.model, [target], rows, input=self.input))
         except TooLargeError:
-            continue
-    for verdict in verdicts:
-        if not verdict.ok:
-            print(verdict, file=sys.stderr)
-    differing, total = sum(each.differing for each in verdicts), sum(each.rows for each in verdicts)
-    cell = f"{differing:,} of {total:,}" if verdicts else "too large"
-    return (cell, True) if all(each.ok for each in verdicts) else (f"FAILED: {cell}", False)
+            return []
+
+
+def report(title: str, cases: list[Case]) -> bool:
+    """Print one line of the table, and say whether everything passed."""
+    cells, failures = [], []
+    for target in parity.TARGETS:
+        verdicts = [verdict for case in cases for verdict in case.verify(target)]
+        failed = [verdict for verdict in verdicts if not verdict.ok]
+        differing, rows = sum(v.differing for v in verdicts), sum(v.rows for v in verdicts)
+        cell = f"{differing:,} of {rows:,}" if verdicts else "too large"
+        cells.append(f"FAILED: {cell}" if failed else cell)
+        failures += failed
+    row(title, *cells)
+    for verdict in failures:
+        print(verdict, file=sys.stderr)
+    return not failures
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="holds letter/train.csv.gz and so on")
-    parser.add_argument("--sets", nargs="*", default=SETS)
-    parser.add_argument("--random", type=int, default=30, help="the number of random models")
-    parser.add_argument("--chip-rows", type=int, default=200, help="test rows on each chip")
-    arguments = parser.parse_args()
-    sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+    options = parser(__doc__)
+    options.add_argument("--random", type=int, default=30, help="the number of random models")
+    arguments = options.parse_args()
+    sys.path.append(str(Path(__file__).parents[1] / "tests"))
     from c_models import varied_model
 
-    passed = []
-
-    def report(title: str, cases: list[tuple[Model, Floats | None, str | None]]) -> None:
-        cells = [tally(cases, target, arguments.chip_rows) for target in parity.TARGETS]
-        passed.extend(ok for _, ok in cells)
-        print(f"| {title} | {' | '.join(cell for cell, _ in cells)} |", flush=True)
-
-    print(f"| Model | {' | '.join(parity.TARGETS)} |\n|---|{'--:|' * len(parity.TARGETS)}")
-    for name in arguments.sets:
-        (X, y), (test, _) = (read(arguments.data / name, part) for part in ("train", "test"))
-        is_short = all(dtype.kind == "i" for dtype in X.dtypes) and X.abs().max().max() < 2**15
-        input = "int16" if is_short else "float"
-        for shape, settings in SHAPES.items():
-            model = HamBoostClassifier(**settings, random_state=0).fit(X, y).model_
-            report(f"{name}, {shape}, {input}", [(model, model.encode(test), input)])
+    heading("Rows that differ from Python's", "Model", *parity.TARGETS)
+    passed = True
+    for name in arguments.sets or SETS:
+        data = load(arguments.data, name)
+        for shape, (trees, nodes) in SHAPES.items():
+            classifier = HamBoostClassifier(trees, n_nodes=nodes, random_state=0)
+            model = classifier.fit(data.X, data.y).model_
+            is_whole = not any(each.has_fractions or each.has_missing for each in model.columns)
+            case = Case(model, model.encode(data.X_test), "int16" if is_whole else "float")
+            passed &= report(f"{name}, {shape}, {case.input}", [case])
     if count := arguments.random:
-        report(
-            f"{count} random models", [(varied_model(seed), None, None) for seed in range(count)]
-        )
-    return 0 if all(passed) else 1
+        cases = [Case(varied_model(seed)) for seed in range(count)]
+        passed &= report(f"{count} random models", cases)
+    return 0 if passed else 1
 
 
 if __name__ == "__main__":

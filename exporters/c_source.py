@@ -159,7 +159,8 @@ def _source_parts(model: Model, layout: Layout) -> dict[str, Any]:
 
 
 def _constants(model: Model, layout: Layout) -> dict[str, int]:
-    n_trees, places, at = len(model.forest), {}, 0
+    n_trees, at = len(model.forest), 0
+    places: dict[str, int] = {}
     for name, table in layout.tables.items():
         places |= {f"{name.upper()}_AT": at, f"{name.upper()}_BITS": table.bits}
         at += table.n_bytes
@@ -190,10 +191,16 @@ def _types(model: Model, layout: Layout, short_keys: bool) -> dict[str, str]:
         len(forest.votes) + len(forest),
         int(forest.alpha.max()),
     )
+    tables = [*layout.tables.values(), *filter(None, [layout.margins])]
+    # No field may fill the record either, since shifting it out by all 16 bits is undefined.
+    short_records = all(
+        table.bits <= 16 and all(field.bits < 16 for field in table.fields) for table in tables
+    )
     short_sums = forest.alpha.sum() <= _INT_MAX
     short_keys = short_keys and layout.input in ("int8", "uint8", "int16")
     return {
         "index": "unsigned" if greatest_index <= _UNSIGNED_MAX else "uint32_t",
+        "record": "unsigned" if short_records else "uint32_t",
         "key": "int" if short_keys else "int32_t",
         "sum": "int" if short_sums else "int32_t",
         "total": "unsigned" if short_sums else "uint32_t",

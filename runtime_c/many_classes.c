@@ -29,6 +29,18 @@ HB_INLINE void hb_add_votes(hb_lanes_t *pending, const hb_leaf_t *leaf)
 {
     const uint8_t *row = hb_tables + HB_VOTES_AT + leaf->votes / HB_ROW_VECTORS * HB_ROW_BYTES;
     const unsigned shift = (unsigned)(leaf->votes % HB_ROW_VECTORS) * HB_WORDS_PER_LOAD;
+#if defined(__AVR__) && HB_WORDS_PER_LOAD == 1
+    /* An 8-bit chip gains nothing from words, so it tests one class at a time. */
+    const uint8_t mask = (uint8_t)(1u << shift % 8u), against = leaf->flip ? mask : 0u;
+    hb_lane_t *lane = pending->lanes;
+    row += shift / 8u;
+    do {
+        if ((pgm_read_byte(row) & mask) != against) {
+            *lane = (hb_lane_t)(*lane + leaf->alpha);
+        }
+        row += sizeof *lane;
+    } while (++lane != pending->lanes + HB_N_CLASSES);
+#else
     /* Volatile, or GCC moves unrolled sums to other stack slots and back for each block. */
     volatile uint32_t *sums = pending->words;
     uint32_t votes = 0u;
@@ -42,6 +54,7 @@ HB_INLINE void hb_add_votes(hb_lanes_t *pending, const hb_leaf_t *leaf)
         sums[word] = sums[word] + (votes & HB_LANE_ONES) * leaf->alpha;
         votes >>= 1;
     }
+#endif
 }
 
 /* Sum, for each class, the alphas of the trees that vote for it, and return the first class with

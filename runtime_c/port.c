@@ -16,7 +16,7 @@
 
 /* Hides how a value was computed, and emits no instruction. Without it, GCC keeps so many derived
  * counters and addresses that the loops run out of registers. */
-#if defined(__GNUC__) && defined(__arm__)
+#if defined(__GNUC__) && (defined(__arm__) || defined(__AVR__))
 #define HB_KEEP(value) __asm__("" : "+r"(value))
 #else
 #define HB_KEEP(value) (void)0

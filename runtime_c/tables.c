@@ -21,7 +21,7 @@ HB_INLINE uint32_t hb_load(const uint8_t *at, unsigned bits)
 }
 
 /* Record `index` of a table. A record has at most 25 bits, or is whole bytes. */
-HB_INLINE uint32_t hb_record(const uint8_t *table, unsigned bits, hb_index_t index)
+HB_INLINE hb_record_t hb_record(const uint8_t *table, unsigned bits, hb_index_t index)
 {
     uint32_t word;
     if (bits == 0u) {
@@ -31,15 +31,17 @@ HB_INLINE uint32_t hb_record(const uint8_t *table, unsigned bits, hb_index_t ind
         word = hb_load(table + index * (bits / 8u), bits);
     } else {
         const hb_index_t position = index * bits;
-        word = hb_load(table + position / 8u, 8u % bits == 0u ? 8u : bits + 7u) >> position % 8u;
+        const unsigned reach = 8u % bits == 0u ? 8u : bits + 7u, skipped = (unsigned)(position % 8u);
+        word = hb_load(table + position / 8u, reach);
+        word = reach <= 16u ? (unsigned)word >> skipped : word >> skipped; /* shorter on AVR */
     }
-    return word & UINT32_C(0xFFFFFFFF) >> (32u - bits);
+    return (hb_record_t)(word & UINT32_C(0xFFFFFFFF) >> (32u - bits));
 }
 
 /* Remove the lowest field from a record. */
-HB_INLINE hb_index_t hb_take(uint32_t *record, unsigned bits)
+HB_INLINE hb_index_t hb_take(hb_record_t *record, unsigned bits)
 {
-    const uint32_t field = *record & ((UINT32_C(1) << bits) - 1u);
+    const hb_record_t field = *record & (((hb_record_t)1 << bits) - 1u);
     *record >>= bits;
     return (hb_index_t)field;
 }

@@ -34,9 +34,10 @@ HB_INLINE int hb_reaches(const hb_input_t *x, hb_key_t threshold, hb_index_t mis
 }
 
 /* Whether the row goes right at a node. `test` is the node's record without its split. */
-HB_INLINE int hb_goes_right(const hb_input_t *features, hb_index_t node, uint32_t test)
+HB_INLINE int hb_goes_right(const hb_input_t *features, hb_index_t node, hb_record_t test)
 {
     hb_index_t column, missing_right;
+    hb_key_t threshold;
 #if HB_TEST_TABLE
     node = (hb_index_t)test;
     test = hb_record(hb_tables + HB_TESTS_AT, HB_TESTS_BITS, node);
@@ -54,15 +55,15 @@ HB_INLINE int hb_goes_right(const hb_input_t *features, hb_index_t node, uint32_
 #else
     (void)node;
 #endif
-    return hb_reaches(features + HB_FIRST_COLUMN + column,
-                      (hb_key_t)(HB_THRESHOLD_BASE + (test << HB_THRESHOLD_SHIFT)), missing_right);
+    threshold = (hb_key_t)(HB_THRESHOLD_BASE + ((uint32_t)test << HB_THRESHOLD_SHIFT));
+    return hb_reaches(features + HB_FIRST_COLUMN + column, threshold, missing_right);
 }
 
 /* Walk the tree whose nodes start at `*first`, and move `*first` on to the next tree's. */
 HB_INLINE void hb_walk(const hb_input_t *features, hb_index_t tree, hb_index_t *first,
                        hb_leaf_t *leaf)
 {
-    uint32_t header = hb_record(hb_tables + HB_TREES_AT, HB_TREES_BITS, tree);
+    hb_record_t header = hb_record(hb_tables + HB_TREES_AT, HB_TREES_BITS, tree);
     const hb_index_t size = HB_LEAST_SIZE + hb_take(&header, HB_SIZE_BITS);
     hb_index_t low = 0u, high = size, at = 0u, right = 0u;
     /* Records of whole bytes can be counted from the tree's own first. */
@@ -77,7 +78,7 @@ HB_INLINE void hb_walk(const hb_input_t *features, hb_index_t tree, hb_index_t *
     if (!HB_LONE_LEAVES || size != 0u) {
         do {
             const hb_index_t node = *first + at;
-            uint32_t record = hb_record(nodes, HB_NODES_BITS, skipped + at);
+            hb_record_t record = hb_record(nodes, HB_NODES_BITS, skipped + at);
             at = hb_take(&record, HB_SPLIT_BITS);
             right = hb_goes_right(features, node, record) ? 1u : 0u;
             if (right) {
@@ -104,7 +105,7 @@ HB_INLINE void hb_walk(const hb_input_t *features, hb_index_t tree, hb_index_t *
 HB_INLINE int hb_is_decided(hb_total_t lead, hb_index_t check)
 {
 #if HB_EARLY_CHECKS
-    return lead > hb_record(hb_margins, HB_MARGINS_BITS, check) << HB_MARGIN_SHIFT;
+    return lead > (uint32_t)hb_record(hb_margins, HB_MARGINS_BITS, check) << HB_MARGIN_SHIFT;
 #else
     (void)lead;
     (void)check;

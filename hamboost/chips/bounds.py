@@ -44,7 +44,7 @@ def instruction_bound(model: Model, mcu: str, input: str | None = None) -> int:
     block = model.early_exit.stride if model.early_exit else layout.votes.block_trees
     per_block, once = 24, 40
     if forest.n_outputs > 1:
-        per_tree += 14 * layout.votes.n_words
+        per_tree += 18 * layout.votes.n_words
         per_block += 20 * forest.n_outputs
         once += 20 * forest.n_outputs
     elif model.early_exit:

@@ -43,7 +43,7 @@ CHIPS = {
             gcc=("arm-none-eabi-gcc", "-mcpu=cortex-m0", "-mthumb"),
             zig=("-target", "thumb-freestanding-eabi", "-mcpu=cortex_m0"),
             packages=_ARM_PACKAGES,
-            code_factor=1.5,
+            code_factor=1.2,
             time_factor=2.2,
         ),
         Chip(
@@ -67,8 +67,8 @@ CHIPS = {
             gcc=(),
             zig=("-target", "riscv32-freestanding-none", "-mcpu=generic_rv32+m+a+c"),
             packages="",
-            code_factor=1.7,
-            time_factor=2.2,
+            code_factor=1.25,
+            time_factor=1.8,
         ),
         Chip(
             "avr",
@@ -81,8 +81,8 @@ CHIPS = {
             gcc=("avr-gcc", "-mmcu=atmega328p"),
             zig=(),
             packages="gcc-avr avr-libc simavr",
-            code_factor=3.0,
-            time_factor=25.0,
+            code_factor=2.4,
+            time_factor=15.0,
         ),
     )
 }

@@ -69,6 +69,7 @@ def as_input(model: Model, features: Floats, input: InputType) -> Array:
         return features
     used, limits = model.forest.used_features, np.iinfo(input)
     read = features[:, used].astype(np.float64)
+    read[read == np.float32(limits.max)] = limits.max  # float32 rounds the greatest int32 up
     unfit = ~((read == np.floor(read)) & (read >= limits.min) & (read <= limits.max))
     if unfit.any():
         row, at = np.argwhere(unfit)[0]
