@@ -390,7 +390,7 @@ def test_limits(read, monkeypatch, limit, value, content, message):
 def test_a_gzip_bomb_is_refused_long_before_its_end(read):
     eight_gigabytes = gzip.compress(b"1,2\n" * (1 << 22)) * 512
     with pytest.raises(InputError, match="unpacks to over"):
-        read(eight_gigabytes[: len(eight_gigabytes) // 32])
+        read(eight_gigabytes)
 
 
 def test_blank_lines_under_a_wide_header_are_refused(read):

@@ -65,7 +65,7 @@ def find_layout(
     shape = _Shape(sample, [record.cells for record in records])
     header_at = _find_header(records, shape, expected)
     if header_at is None and 1 in (shape.width, len(records)) and not shape.numeric:
-        raise NotDataError("it holds no table")
+        raise NotDataError("it has no rows of data")
 
     if header_at is None:
         header = Header.absent(shape.filled_width)

@@ -60,11 +60,14 @@ class Source:
 
     def read(self) -> Content:
         """The content, unzipped. A large file is mapped into memory rather than copied."""
+        if self.path is None and not sys.stdin:
+            raise InputError("it is closed")
         content = _read_file(self.path) if self.path else _read_bounded(sys.stdin.buffer)
         if content[:2] != b"\x1f\x8b":
             return content
+        packed = io.BytesIO(content)
         try:
-            return _read_bounded(gzip.GzipFile(fileobj=io.BytesIO(content)), len(content))
+            return _read_bounded(gzip.GzipFile(fileobj=packed), packed)
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise InputError(f"the gzip data is damaged: {error}") from None
 
@@ -115,10 +118,10 @@ def _read_file(path: Path) -> Content:
         return _read_bounded(stream)
 
 
-def _read_bounded(stream: BinaryIO | gzip.GzipFile, packed_size: int | None = None) -> bytes:
+def _read_bounded(stream: BinaryIO | gzip.GzipFile, packed: BinaryIO | None = None) -> bytes:
     content = io.BytesIO()
     while chunk := stream.read(_CHUNK_BYTES):
-        check_unpacked_size(content.tell() + len(chunk), packed_size)
+        check_unpacked_size(content.tell() + len(chunk), packed.tell() if packed else None)
         content.write(chunk)
     return content.getvalue()
 
