@@ -16,6 +16,7 @@ from hamboost import decisions
 from hamboost.arrays import Array, Doubles, Ints
 from hamboost.deployment import InputType
 from hamboost.errors import InputError
+from hamboost.model import Model
 from hamboost.problem import ClassWeight, Problem, prepare
 from hamboost.trainer.early_exit import DEFAULT_SHARE
 from hamboost.trainer.fitting import Run
@@ -62,6 +63,8 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     cost_ : under limits, the model's flash, stack and instructions.
     classes_, feature_importances_, n_features_in_, feature_names_in_ : as in scikit-learn.
     """
+
+    model_: Model
 
     def __init__(
         self,

@@ -44,7 +44,7 @@ class Forest:
         # One dtype and layout for each array, so that the predictor compiles once.
         dtypes = {"threshold": np.float32, "missing_right": np.bool_, "votes": np.int8}
         for field in fields(self):
-            array = np.array(getattr(self, field.name), dtypes.get(field.name, np.int32), order="C")
+            array: Array = np.array(getattr(self, field.name), dtypes.get(field.name, np.int32), order="C")
             object.__setattr__(self, field.name, _frozen(array))
         self._check()
 
@@ -85,11 +85,13 @@ class Forest:
     def head(self, n_trees: int) -> Self:
         """The first `n_trees` trees."""
         end = self.first_node[n_trees]
-        nodes = (self.feature, self.threshold, self.missing_right, self.left_size)
         return type(self)(
             self.alpha[:n_trees],
             self.size[:n_trees],
-            *(array[:end] for array in nodes),
+            self.feature[:end],
+            self.threshold[:end],
+            self.missing_right[:end],
+            self.left_size[:end],
             self.votes[: end + n_trees],
         )
 

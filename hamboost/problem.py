@@ -164,7 +164,7 @@ def _groups(groups: Any, kept: Bools) -> Indices | None:
 
 
 def _classes(y: Array, label_names: Sequence[str]) -> tuple[Label, ...]:
-    classes = (
+    classes: tuple[Label, ...] = (
         tuple(label_names or range(y.shape[1])) if y.ndim == 2 else tuple(np.unique(y).tolist())
     )
     if len(classes) < 2:

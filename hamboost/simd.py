@@ -71,7 +71,7 @@ def _llvm(vector: _VectorType) -> Any:
     return ir.VectorType(_element(vector.dtype), vector.count)
 
 
-@register_model(_VectorType)  # type: ignore[untyped-decorator]
+@register_model(_VectorType)
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, vector: _VectorType) -> None:
         super().__init__(manager, vector, _llvm(vector))
@@ -200,7 +200,7 @@ def _define(operation: Any, on_integers: str, on_floats: str, comparison: str = 
         result = _VectorType(types.boolean, vector.count) if comparison else vector
         return result(left, right), emit
 
-    @overload(operation, jit_options={"forceinline": True, "_nrt": False})  # type: ignore[untyped-decorator]
+    @overload(operation, jit_options={"forceinline": True, "_nrt": False})
     def on_vectors(left, right):  # type: ignore[no-untyped-def]
         return (lambda left, right: apply(left, right)) if _first_vector(left, right) else None
 

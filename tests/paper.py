@@ -1,6 +1,6 @@
-"""AdaBoost.MH with Hamming trees in plain NumPy, after Kégl (arXiv:1312.6086): the trainer's oracle.
+"""AdaBoost.MH with Hamming trees in plain NumPy, after Kégl (arXiv:1312.6086).
 
-It sweeps sorted columns, and shares no code with the trainer.
+This is the trainer's oracle. It sweeps sorted columns, and shares no code with the trainer.
 """
 
 from typing import NamedTuple

@@ -59,7 +59,7 @@ def test_frames_match_by_name_and_text_has_a_reserved_code():
     )
     expected = [[1, 0], [np.nan, 1], [3, np.nan], [4, np.nan], [np.inf, 2]]
     np.testing.assert_array_equal(model.encode(frame), expected)
-    with pytest.raises(InputError, match="lacks the model's column.*'n'"):
+    with pytest.raises(InputError, match=r"lacks the model's column.*'n'"):
         model.encode(frame.drop(columns="n"))
     with pytest.raises(InputError, match="column 'n' must hold numbers"):
         model.encode(frame.assign(n="word"))

@@ -56,7 +56,7 @@ def test_groups_keep_near_copies_from_flattering_the_error():
 
 def test_the_number_of_trees_minimises_the_papers_smoothed_error():
     errors = np.random.default_rng(0).random(401) * 0.05 + np.abs(np.arange(401) - 150) / 2000
-    trial = Trial(None, tuple(range(40, 401)), tuple(errors[40:]), held_out_weight=1)
+    trial = Trial(None, tuple(range(40, 401)), tuple(errors[40:]), n_rows=1)
     smoothed = {T: errors[int(0.8 * T) : T + 1].mean() for T in range(51, 401)}
     assert Candidate(Settings(), PAPER_RULE, (trial,)).n_trees == min(smoothed, key=smoothed.get)
 

@@ -44,7 +44,7 @@ def bin_rows(rows: Rows, max_bins: int, team: Team, cuts: Floats | None = None) 
     step = max(CELLS_PER_CHUNK // n_rows, MIN_CHUNK_COLUMNS)
 
     def bin_chunk(first: int) -> None:
-        chunk = Bins(*(array[first : first + step] for array in bins))
+        chunk = Bins._make(array[first : first + step] for array in bins)
         values = np.empty((len(chunk.codes), n_rows), np.float32)
         _gather_columns(cells, first, values)
         if cuts is None:
@@ -63,11 +63,11 @@ def bin_rows(rows: Rows, max_bins: int, team: Team, cuts: Floats | None = None) 
 
 
 def _rare_classes(rows: Rows, max_bins: int) -> list[Indices]:
-    """The rows of the rarest classes. A cut at each end of each takes up to a quarter of the bins."""
-    counts = rows.class_counts()
+    """The rows of the rarest classes, each of which gets a cut at both its ends."""
+    counts, most = rows.class_counts(), max_bins // 8  # a quarter of the cuts
     rare = [k for k in np.argsort(counts, kind="stable") if counts[k] > 0]
     rare = [k for k in rare if counts[k] * max_bins <= RARE_CLASS_BINS * len(rows)]
-    return [np.flatnonzero(rows.is_class(k)) for k in rare[: max_bins // 8]]
+    return [np.flatnonzero(rows.is_class(k)) for k in rare[:most]]
 
 
 @kernel

@@ -36,7 +36,7 @@ class Split:
 
 
 def make_splits(rows: Rows, n_folds: int, seed: int, wanted_rows: int | None = None) -> list[Split]:
-    """Stratified folds that keep groups whole; with `wanted_rows`, only enough to hold those out."""
+    """Stratified folds that keep groups whole; just enough to hold out `wanted_rows`, if given."""
     fold = assign_folds(rows, n_folds, seed)
     random, splits, n_held_out = np.random.default_rng(seed), [], 0
     for index in np.unique(fold):

@@ -92,7 +92,7 @@ def _partition(rows: Ints, spare: Ints, codes: Bytes, cut: int, missing_right: i
     for at in range(len(rows)):
         row = rows[at]
         # Where missing values go right, their code wraps around to the highest.
-        right = (
+        right = int(
             np.uint8(codes[np.uint32(row)] - missing_right)
             >= cut + FIRST_RIGHT_CODE - missing_right
         )

@@ -17,7 +17,13 @@ from hamboost.trainer.fitting import Deadline, Run, fit_forest
 from hamboost.trainer.folds import Split, make_splits
 from hamboost.trainer.race import Race, on_threads, through_joblib
 from hamboost.trainer.rows import Rows
-from hamboost.trainer.settings import Settings, default_settings, require_integer, require_positive
+from hamboost.trainer.settings import (
+    SMALL_TABLE_ROWS,
+    Settings,
+    default_settings,
+    require_integer,
+    require_positive,
+)
 from hamboost.trainer.validation import (
     PAPER_RULE,
     STEADY_RULE,
@@ -29,9 +35,9 @@ from hamboost.trainer.validation import (
 )
 
 N_FOLDS = 5
-SMALL_TABLE_FOLDS, SMALL_TABLE_ROWS = 10, 1_000  # for a search
+SMALL_TABLE_FOLDS = 10  # for a search
 DEFAULT_HELD_OUT_ROWS = 600
-SEARCH_HELD_OUT_ROWS = 10_000
+SEARCH_HELD_OUT_ROWS = 3_500
 SEARCH_MAX_TREES = 6_400
 DEFAULT_SEARCH_SECONDS = 540.0
 SHARE_OF_TIME_FOR_SEARCH = 0.8  # the rest is for the fit on all rows
@@ -166,7 +172,7 @@ def _choose(plan: Plan, rows: Rows, base: Settings, splits: Sequence[Split], run
             raise
     if not race.candidates:
         raise InputError("the time limit ran out before one setting was tried: allow more time")
-    return race.best()
+    return race.best() if plan.search else race.simplest_of_the_best()
 
 
 def _fit_splits(
@@ -176,7 +182,7 @@ def _fit_splits(
         train, held_out = split.parts()
         return HeldOut(fit_forest(train, settings, n_trees, Run(run.seed, run.threads)), held_out)
 
-    parts = []
+    parts: list[HeldOut] = []
     for split in splits:
         run.progress("Validating", len(parts), len(splits))
         parts.append(fit_split(split))

@@ -56,6 +56,12 @@ class Race:
     def best(self, among: Iterable[Settings] | None = None) -> Candidate:
         return self.ranking(among)[0]
 
+    def simplest_of_the_best(self) -> Candidate:
+        """The one with the smallest trees, among those that chance could have put behind."""
+        leader, *_ = ranking = self.ranking()
+        tied = [candidate for candidate in ranking if leader.ties_with(candidate)]
+        return min(tied, key=lambda candidate: candidate.settings.n_nodes)
+
     def ranking(self, among: Iterable[Settings] | None = None) -> list[Candidate]:
         wanted = self.candidates if among is None else dict.fromkeys(among)
         tried = [self.candidates[settings] for settings in wanted if settings in self.candidates]

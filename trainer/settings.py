@@ -18,6 +18,7 @@ Seed: TypeAlias = int | tuple[int, ...]
 # Scanning a node's histograms outweighs building them once they have more cells than this.
 HISTOGRAM_CELLS = 40_000
 MIN_DEFAULT_BINS = 32
+SMALL_TABLE_ROWS = 1_000
 
 
 @dataclass(frozen=True)
@@ -69,12 +70,15 @@ def default_settings(rows: Rows, **given: Any) -> Settings:
     one_of_many = rows.one_of_many
     nodes = math.sqrt(n_rows) / (2.5 if one_of_many else 12)
     sample_rows = math.sqrt(n_rows) * (40 if one_of_many else 80)
+    # Few rows need varied trees more than strong ones, but a tree must see columns interact.
+    small = n_rows <= SMALL_TABLE_ROWS
+    features = min(2.5 * math.sqrt(n_columns), (0.4 if small else 0.7) * n_columns)
     settings = Settings(
         n_nodes=min(max(2 ** round(math.log2(nodes)), 4), 64),
-        learning_rate=0.7 if one_of_many and n_rows > 1000 else 0.4,
+        learning_rate=0.7 if one_of_many and not small else 0.4,
         votes="independent",
         loss="softmax" if one_of_many else "logistic",
-        max_features=min(2.5 / math.sqrt(n_columns), 0.7),
+        max_features=min(max(features, 2 if small else 3) / n_columns, 1.0),
         subsample=min(sample_rows / n_rows, 0.7),
         alpha_bits=8,
     )

@@ -1,6 +1,6 @@
 """Following one choice of settings on held-out rows, tree by tree."""
 
-import time
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,6 +19,7 @@ from hamboost.trainer.rows import Rows
 from hamboost.trainer.settings import Settings
 
 SMOOTHING_WINDOW = 0.8  # the error at T is the mean of those from this share of T up to T
+PAIRED_NOISE = 0.3  # in standard deviations of a count of errors, most of which two models share
 
 
 class Rule(NamedTuple):
@@ -32,7 +33,7 @@ class Rule(NamedTuple):
 
 
 PAPER_RULE = Rule(min_trees=51, spacing=1.0, softness=0.0, patience=0.8, tolerance=0.0)
-STEADY_RULE = Rule(min_trees=20, spacing=1.07, softness=0.15, patience=0.5, tolerance=0.003)
+STEADY_RULE = Rule(min_trees=40, spacing=1.07, softness=0.15, patience=0.5, tolerance=0.003)
 
 
 def checkpoints(rule: Rule, n_trees: int) -> list[int]:
@@ -67,6 +68,11 @@ def soft_error(outputs: Ints, rows: Rows, softness: float) -> float:
     return float((wrong * rows.weights).sum() / rows.weights.sum())
 
 
+def noise_in(error: float, n_rows: int) -> float:
+    """How far two equally good models' errors on the same rows tend to differ."""
+    return PAIRED_NOISE * math.sqrt(min(error, 1) * n_rows + 1) / n_rows
+
+
 @dataclass(frozen=True)
 class Trial:
     """A forest grown on one split, and its error on the held-out rows at each checkpoint."""
@@ -74,8 +80,7 @@ class Trial:
     forest: Forest | None = None
     ends: tuple[int, ...] = ()
     errors: tuple[float, ...] = ()
-    held_out_weight: float = 0.0
-    seconds: float = 0.0
+    n_rows: int = 0
 
 
 def extend(
@@ -84,7 +89,6 @@ def extend(
     """The trial grown to `n_trees`, or unchanged if the deadline does not allow that."""
     if run.deadline.passed:
         return trial
-    start = time.perf_counter()
     train, held_out = split.parts()
     forest = fit_forest(train, settings, n_trees, run, trial.forest)
     if len(forest) < n_trees:
@@ -92,9 +96,7 @@ def extend(
     ends = [end for end in checkpoints(rule, n_trees) if end > max(trial.ends, default=0)]
     stages = Predictor(forest).stages(held_out.features, ends)
     errors = [soft_error(outputs, held_out, rule.softness) for outputs in stages]
-    seconds = trial.seconds + time.perf_counter() - start
-    weight = float(held_out.weights.sum())
-    return Trial(forest, (*trial.ends, *ends), (*trial.errors, *errors), weight, seconds)
+    return Trial(forest, (*trial.ends, *ends), (*trial.errors, *errors), len(held_out))
 
 
 @dataclass(frozen=True)
@@ -121,6 +123,10 @@ class Candidate:
     def still_improving(self) -> bool:
         return self.n_trees > self.rule.patience * self.horizon
 
+    def ties_with(self, other: "Candidate") -> bool:
+        n_rows = sum(trial.n_rows for trial in self.trials)
+        return abs(self.error - other.error) <= noise_in(self.error, n_rows)
+
     def forests(self, n_trees: int) -> list[Forest]:
         return [trial.forest.head(n_trees) for trial in self.trials if trial.forest]
 
@@ -132,7 +138,7 @@ class Candidate:
     @cached_property
     def _optimum(self) -> tuple[int, float]:
         ends = np.array(self.trials[0].ends)
-        weights = [trial.held_out_weight for trial in self.trials]
+        weights = [trial.n_rows for trial in self.trials]
         errors = np.average([trial.errors for trial in self.trials], axis=0, weights=weights)
         running = np.concatenate([[0], np.cumsum(errors)])
         first = np.searchsorted(ends, np.floor(SMOOTHING_WINDOW * ends))

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from hamboost.arrays import Doubles, Floats, Indices
+from hamboost.arrays import Array, Doubles, Floats, Indices
 from hamboost.forest import Forest
 from hamboost.trainer.binning import MAX_BINS
 
@@ -48,7 +48,7 @@ def choose_cuts(vocabulary: Vocabulary, pilot: Forest, whole: list[bool]) -> Flo
     return cuts
 
 
-def _apportion(usage: Doubles, most: Indices, total: int) -> Indices:
+def _apportion(usage: Array, most: Indices, total: int) -> Indices:
     """Share out the tests by usage, each to the column with the most usage per test."""
     seats = np.arange(MAX_BINS - 1)
     claims = np.where(seats < most[:, None], usage[:, None] / (seats + 0.5), 0).ravel()
@@ -56,7 +56,7 @@ def _apportion(usage: Doubles, most: Indices, total: int) -> Indices:
     return np.bincount(won // len(seats), minlength=len(usage))
 
 
-def _representatives(thresholds: Doubles, weights: Doubles, count: int) -> list[float]:
+def _representatives(thresholds: Doubles, weights: Array, count: int) -> list[float]:
     """A short number for each of `count` runs of the thresholds, of about equal weight."""
     count = min(count, MAX_BINS - 1)
     values, index = np.unique(thresholds, return_inverse=True)

@@ -26,7 +26,7 @@ from hamboost.trainer.validation import HeldOut
 from hamboost.trainer.vocabulary import Vocabulary
 
 MAX_TREES = 8_000
-HELD_OUT_ROWS = 3_000
+HELD_OUT_ROWS = 5_000
 MAX_SEARCH_ROWS = 50_000
 PROBE_TREES = 40  # enough to bring in all the code that a design needs
 STUMP = Settings(n_nodes=1, votes="independent", alpha_bits=1)

@@ -1,7 +1,7 @@
 """Choosing a design on validation rows, one step at a time from a first guess."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -14,16 +14,15 @@ from hamboost.trainer.fitting import Run
 from hamboost.trainer.jitter import n_copies
 from hamboost.trainer.race import through_joblib
 from hamboost.trainer.rows import Rows
-from hamboost.trainer.validation import STEADY_RULE, HeldOut, soft_error
+from hamboost.trainer.validation import STEADY_RULE, HeldOut, noise_in, soft_error
 from hamboost.trainer.vocabulary import Vocabulary
 
 # In the units of Brief.work, of which one core does several billion a second.
-WORK_PER_FIT, WORK_PER_SEARCH = 8e10, 9e11
-PASSES = (0, 2, 8, 32, 128)
+WORK_PER_FIT, WORK_PER_SEARCH = 1.2e11, 7e11
+SEARCH_PASSES, FINAL_PASSES = 3, 40
+JITTER = 0.2
 STRENGTH_STEP = 1.5
 MAX_NODES = 256
-# A step must lower the error by this share, and a smaller model may raise it by as much.
-NOISE = 0.005
 FIRST_GUESS_TREES = 1_000  # a larger budget starts out part used
 # Where the user fixes a setting, the design's matching field is not varied.
 SETTING_OF_FIELD = {"strength": "learning_rate"}
@@ -63,36 +62,56 @@ class DesignSearch:
         guesses = [replace(self.best, vocabulary=vocabulary) for vocabulary in kinds]
         self._evaluate(guesses)
         self.best = min(guesses, key=self._error)
-        cheap = ("strength", "n_nodes", "vocabulary", "votes", "alpha_bits", "strength", "share")
-        for field in (*cheap, "passes", "jitter", "strength", "n_nodes"):
+        for field in (
+            "strength",
+            "n_nodes",
+            "vocabulary",
+            "votes",
+            "alpha_bits",
+            "strength",
+            "share",
+        ):
             if SETTING_OF_FIELD.get(field, field) not in self._brief.given:
-                while self._step(field):
+                while self._step(self._neighbours(field)):
                     pass
+        if "jitter" not in self._brief.given and n_copies(self._rows):
+            self._step([replace(self.best, jitter=JITTER)])
+        self._step([self._affordable(replace(self.best, passes=FINAL_PASSES), WORK_PER_FIT)])
 
     def _first_guess(self) -> Design:
-        n_nodes = self._brief.given.get("n_nodes", 8 if len(self._rows) > 1000 else 4)
-        design = Design(n_nodes, Vocabulary("shared", 4), 4.0 if self._rows.one_of_many else 1.5, 2)
+        design = Design(
+            n_nodes=self._brief.given.get("n_nodes", 8 if len(self._rows) > 1000 else 4),
+            vocabulary=Vocabulary("shared", 4),
+            strength=4.5 if self._rows.one_of_many else 1.5,
+            passes=SEARCH_PASSES,
+        )
         most_trees = min(FIRST_GUESS_TREES, len(self._rows) / 2 + 1)
         while self._brief.expected_trees(design, self._rows) > most_trees:
             design = replace(design, share=design.share / 2)
-        affordable = self._brief.work(design, self._rows) <= WORK_PER_FIT / 4
-        return design if affordable else replace(design, passes=0)
+        return self._affordable(design, WORK_PER_SEARCH / 25 / len(self._folds))
 
-    def _step(self, field: str) -> bool:
-        """Move to the best neighbour along one field, if it is better."""
-        work = partial(self._brief.work, rows=self._rows)
+    def _affordable(self, design: Design, work: float) -> Design:
+        """With no more passes than this much work pays for."""
+        per_pass = self._brief.work(replace(design, passes=0), self._rows)
+        return replace(design, passes=min(design.passes, max(int(work / per_pass) - 1, 0)))
+
+    def _step(self, designs: Iterable[Design]) -> bool:
+        """Move to the best of these, if it is better. A tie goes to a smaller or better refitted one."""
+        now, work = self.best, partial(self._brief.work, rows=self._rows)
         rivals = [
             design
-            for design in self._neighbours(field)
-            if design not in self.outcomes and work(design) <= max(WORK_PER_FIT, work(self.best))
+            for design in designs
+            if design not in self.outcomes and work(design) <= max(WORK_PER_FIT, work(now))
         ]
         if not rivals or self._work > WORK_PER_SEARCH or self._run.deadline.passed:
             return False
         self._evaluate(rivals)
         rival = min(rivals, key=self._error)
-        allowance = 1 + NOISE if rival.share < self.best.share else 1 - NOISE
-        needed = self._error(self.best) * allowance
-        if self._error(rival) < needed or (self._error(rival) == needed and allowance > 1):
+        n_rows = sum(len(fold.held_out) for fold in self._folds)
+        noise = noise_in(self._error(now), n_rows)
+        gain = self._error(now) - self._error(rival)
+        favoured = rival.share < now.share or rival.passes > now.passes
+        if gain > noise or (favoured and gain >= -noise):
             self.best = rival
         return self.best == rival
 
@@ -117,15 +136,6 @@ class DesignSearch:
                 yield replace(now, share=now.share / 2)
             if now.share < 1:
                 yield replace(now, share=now.share * 2)
-        elif field == "passes":
-            at = PASSES.index(now.passes)
-            yield from (replace(now, passes=passes) for passes in PASSES[max(at - 1, 0) : at + 2])
-        elif field == "jitter" and n_copies(self._rows):
-            # The copies cost passes.
-            jittered = (
-                replace(now, jitter=0.2, passes=each) for each in PASSES if each <= now.passes
-            )
-            yield from [d for d in jittered if self._brief.work(d, self._rows) <= WORK_PER_FIT][-1:]
 
     def _error(self, design: Design) -> float:
         return self.outcomes[design].error if design in self.outcomes else math.inf
@@ -144,7 +154,7 @@ class DesignSearch:
         results = list(through_joblib(tasks, run.threads))
         if run.deadline.passed and self.outcomes:
             return  # their refitting was cut short
-        weights = [fold.held_out.weights.sum() for fold in self._folds]
+        weights = [len(fold.held_out) for fold in self._folds]
         for at, design in enumerate(designs):
             errors, parts = zip(*results[at * n_folds : (at + 1) * n_folds], strict=True)
             error = float(np.average(errors, weights=weights))

@@ -43,7 +43,7 @@ def train(
     weight: Annotated[str | None, DATA] = None,
     class_weight: Annotated[Literal["balanced"] | None, DATA] = None,
     validation: Annotated[list[Path] | None, DATA] = None,
-    window: Annotated[int | Literal["whole"] | None, DATA] = None,
+    window: Annotated[int | Literal["whole", "rows"] | None, DATA] = None,
     hop: Annotated[int | None, DATA] = None,
     trees: Annotated[int | None, TREES] = None,
     nodes: Annotated[int | None, TREES] = None,
@@ -93,7 +93,8 @@ def train(
     validation
         Validate on this file instead of on rows held out of the data.
     window
-        Cut recordings into windows of this many samples.
+        Cut recordings into windows of this many samples. `whole` makes each recording one
+        example, and `rows` each row.
     hop
         Samples from one window to the next; by default half a window.
     trees
