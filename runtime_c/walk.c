@@ -33,14 +33,16 @@ HB_INLINE int hb_reaches(const hb_input_t *x, hb_key_t threshold, hb_index_t mis
 #endif
 }
 
-/* Whether the row goes right at a node. `test` is the node's record without its split. */
-HB_INLINE int hb_goes_right(const hb_input_t *features, hb_index_t node, hb_record_t test)
+/* Whether the row goes right at a node. `test` is the node's record without its split, and `place`
+ * its index. The test, its column and its threshold may each be an index into a table of the
+ * distinct ones. A table of thresholds that are not shared is in step with the tests. */
+HB_INLINE int hb_goes_right(const hb_input_t *features, hb_index_t place, hb_record_t test)
 {
     hb_index_t column, missing_right;
     hb_key_t threshold;
 #if HB_TEST_TABLE
-    node = (hb_index_t)test;
-    test = hb_record(hb_tables + HB_TESTS_AT, HB_TESTS_BITS, node);
+    place = (hb_index_t)test;
+    test = hb_record(hb_tables + HB_TESTS_AT, HB_TESTS_BITS, place);
 #endif
     column = hb_take(&test, HB_COLUMN_BITS);
 #if HB_COLUMN_TABLE
@@ -48,12 +50,12 @@ HB_INLINE int hb_goes_right(const hb_input_t *features, hb_index_t node, hb_reco
 #endif
     missing_right = hb_take(&test, HB_MISSING_BITS);
 #if HB_SHARED_THRESHOLDS
-    node = (hb_index_t)test;
+    place = (hb_index_t)test;
 #endif
 #if HB_THRESHOLD_TABLE
-    test = hb_record(hb_tables + HB_THRESHOLDS_AT, HB_THRESHOLDS_BITS, node);
+    test = hb_record(hb_tables + HB_THRESHOLDS_AT, HB_THRESHOLDS_BITS, place);
 #else
-    (void)node;
+    (void)place;
 #endif
     threshold = (hb_key_t)(HB_THRESHOLD_BASE + ((uint32_t)test << HB_THRESHOLD_SHIFT));
     return hb_reaches(features + HB_FIRST_COLUMN + column, threshold, missing_right);

@@ -15,7 +15,7 @@ from hamboost.model import Model
 # An exported string has no `*` in it, so this never starts inside one.
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 _CONSTANT = re.compile(r'"[^"\n]*"|\w+')
-_ARRAY = re.compile(r'\b(\w+) ?\[[^;={}"]{1,200}= ?\{((?:"[^"]*"|[^"}])*+)\}')
+_ARRAY = re.compile(r'\b(\w+) ?\[[^;={}"]{1,200}= ?\{((?:"[^"]*"|[^"}]+)*+)\}')
 _ENUMERATOR = re.compile(r"\b([A-Z]\w*_(?:FEATURE|CLASS|CATEGORY)_\w+) ?= ?(\d+)")
 
 

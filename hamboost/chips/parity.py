@@ -15,7 +15,7 @@ from hamboost.chips.exported import Export, fresh_export, read_export, staleness
 from hamboost.chips.firmware import Firmware, FirmwareError, as_input
 from hamboost.errors import InputError
 from hamboost.exporters.c_extras import PROBABILITY_ONE, PROBABILITY_TOLERANCE
-from hamboost.exporters.c_inputs import c_type
+from hamboost.exporters.c_inputs import c_type, resolve_input
 from hamboost.exporters.c_source import render
 from hamboost.model import Model
 
@@ -89,6 +89,7 @@ def verify(
 ) -> Iterator[Verdict]:
     """Run the files in `c` and `onnx`, or fresh exports, on encoded rows and on generated ones."""
     _check_targets(targets, c, onnx)
+    resolve_input(model, "float")  # refuses a model that no input type serves
     if features is None:
         features = np.empty((0, len(model.columns)), np.float32)
     export, stale = None, None
