@@ -31,7 +31,8 @@ HB_INLINE hb_record_t hb_record(const uint8_t *table, unsigned bits, hb_index_t 
         word = hb_load(table + index * (bits / 8u), bits);
     } else {
         const hb_index_t position = index * bits;
-        const unsigned reach = 8u % bits == 0u ? 8u : bits + 7u, skipped = (unsigned)(position % 8u);
+        const unsigned reach = 8u % bits == 0u ? 8u : bits + 7u;
+        const unsigned skipped = (unsigned)(position % 8u);
         word = hb_load(table + position / 8u, reach);
         word = reach <= 16u ? (unsigned)word >> skipped : word >> skipped; /* shorter on AVR */
     }

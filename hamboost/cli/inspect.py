@@ -34,8 +34,8 @@ def inspect(
     model
         The model file.
     data
-        Rows on which to count instructions. Without any, rows are generated from the thresholds,
-        and the mean is only a guide, above all with early exit.
+        Rows on which to count instructions. Without any, rows are generated from the thresholds.
+        The mean is then only a guide, above all with early exit.
     mcu
         cortex-m0, cortex-m4, rv32 or avr. By default, the chip that the model was trained for.
     input

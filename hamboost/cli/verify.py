@@ -33,8 +33,8 @@ def verify(
     data
         Tables of rows to try. They need no labels.
     on
-        Any of host, onnx, cortex-m0, cortex-m4, rv32 and avr, with commas between. By default:
-        host, onnx and the chip that the model was trained for.
+        Any of host, onnx, cortex-m0, cortex-m4, rv32 and avr, with commas between.
+        By default, host, onnx and the chip that the model was trained for.
     c
         Check the .h and .c in this folder instead of a fresh export.
     onnx
