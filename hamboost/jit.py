@@ -1,7 +1,9 @@
 """How every Numba function in the project is compiled."""
 
 import math
-from collections.abc import Callable
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar, cast
 
 import numba
@@ -10,6 +12,7 @@ import numpy as np
 from hamboost.arrays import Array
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Result = TypeVar("Result")
 
 # Kernels fill arrays that Python allocated, so they need no reference counts. Without them they
 # compile sooner, and threads do not fight over a shared array's counter.
@@ -64,6 +67,18 @@ def strided(table: Array) -> tuple[Array, int, int]:
 
 def round_up(count: int, multiple: int) -> int:
     return -(-count // multiple) * multiple
+
+
+def on_threads(tasks: Sequence[Callable[[], Result]], threads: int) -> Iterator[Result]:
+    """The tasks' results, in order. Kernels release the GIL, so threads run them side by side."""
+    if min(threads, len(tasks)) < 2:
+        yield from (task() for task in tasks)
+        return
+    pool = ThreadPoolExecutor(threads)
+    try:
+        yield from pool.map(operator.call, tasks)
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def thread_count(n_jobs: int | None) -> int:

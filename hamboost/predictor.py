@@ -1,7 +1,7 @@
 """The Numba batch predictor."""
 
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from hamboost.arrays import Bools, Floats, Ints, Signs
 from hamboost.forest import Forest
-from hamboost.jit import inlined, kernel, strided, subroutine, thread_count
+from hamboost.jit import inlined, kernel, on_threads, strided, subroutine, thread_count
 from hamboost.simd import (
     STRIP,
     Lanes,
@@ -89,12 +89,8 @@ class Predictor:
 
         n_rows = len(totals)
         threads = min(thread_count(n_jobs), n_rows * (end - first) // STEPS_PER_THREAD)
-        if threads < 2:
-            return add_rows(0, n_rows)
-        bounds = [n_rows * part // threads for part in range(threads + 1)]
-        with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(add_rows, bounds, bounds[1:]))
-        return None
+        bounds = [0, *(n_rows * part // threads for part in range(1, threads)), n_rows]
+        list(on_threads([partial(add_rows, *span) for span in pairwise(bounds)], threads))
 
 
 @inlined

@@ -225,24 +225,30 @@ def _column(name: str, values: Any) -> Column:
 
 
 @kernel
-def _scan(cells: tuple[Floats, int, int], n_rows: int, fractions: Bools, missing: Bools) -> None:
-    values, row_step, column_step = cells
-    for start in range(0, n_rows, 256):
-        for column in range(len(fractions)):
-            has_fraction, has_missing = False, False
-            for row in range(start, min(start + 256, n_rows)):
-                value = values[np.uintp(row * row_step + column * column_step)]
-                has_fraction |= value > np.floor(value)
-                has_missing |= np.isnan(value)
-            fractions[column] |= has_fraction
-            missing[column] |= has_missing
+def _scan(cells: tuple[Floats, int, int], fractions: Bools, missing: Bools) -> None:
+    """Both loops follow the memory, and so vectorise."""
+    values, _, column_step = cells
+    if column_step == 1:
+        for start in range(0, len(values), len(fractions)):
+            row = values[start : start + len(fractions)]
+            for column in range(len(row)):
+                fractions[column] |= row[column] > np.floor(row[column])
+                missing[column] |= row[column] != row[column]
+        return
+    for column in range(len(fractions)):
+        cells_of_column, has_fraction, has_missing = values[column * column_step :], False, False
+        for at in range(column_step):
+            has_fraction |= cells_of_column[at] > np.floor(cells_of_column[at])
+            has_missing |= cells_of_column[at] != cells_of_column[at]
+        fractions[column] |= has_fraction
+        missing[column] |= has_missing
 
 
 def _note_contents(columns: Sequence[Column], features: Floats) -> tuple[Column, ...]:
     """Record what rules out an integer input type."""
     fractions = np.array([column.has_fractions for column in columns])
     missing = np.array([column.has_missing for column in columns])
-    _scan(strided(features), len(features), fractions, missing)
+    _scan(strided(features), fractions, missing)
     return tuple(
         Column(column.name, has_fractions, has_missing, column.categories)
         for column, has_fractions, has_missing in zip(

@@ -167,6 +167,17 @@ def total(_: Any, vector: Any) -> Any:
     return vector.dtype(vector), emit
 
 
+@_intrinsic
+def count(_: Any, mask: Any) -> Any:
+    """How many lanes of a comparison are true."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = builder.bitcast(args[0], ir.IntType(mask.count))
+        return builder.ctpop(builder.zext(bits, ir.IntType(64)))
+
+    return types.int64(mask), emit
+
+
 def _conversion(instruction: str, dtype: Any) -> Callable[..., Any]:
     def convert(_: Any, vector: Any) -> Any:
         result = _VectorType(dtype, vector.count)

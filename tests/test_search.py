@@ -6,12 +6,13 @@ from hypothesis import strategies as st
 from sklearn.datasets import load_iris, make_classification
 
 from hamboost import HamBoostClassifier
+from hamboost.jit import on_threads
 from hamboost.problem import prepare
 from hamboost.trainer.fitting import Run
 from hamboost.trainer.folds import assign_folds, make_splits
 from hamboost.trainer.jitter import with_jittered_copies
 from hamboost.trainer.plan import Plan, carry_out
-from hamboost.trainer.race import Race, on_threads
+from hamboost.trainer.race import Race
 from hamboost.trainer.rows import Rows
 from hamboost.trainer.settings import Settings
 from hamboost.trainer.validation import PAPER_RULE, Candidate, Trial

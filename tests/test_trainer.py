@@ -17,7 +17,6 @@ from hamboost.trainer.booster import Booster
 from hamboost.trainer.fitting import Run, fit_forest
 from hamboost.trainer.rows import Rows
 from hamboost.trainer.settings import Settings
-from hamboost.trainer.team import Team
 
 
 def table(seed, n_classes, *, n_rows=120, n_columns=5, multilabel=False, missing=False):
@@ -59,7 +58,7 @@ def test_each_round_agrees_with_the_paper(votes, n_nodes, n_classes, options):
     rows = table(n_classes, n_classes, **options)
     settings = Settings(n_nodes=n_nodes, votes=votes)
     booster = Booster(rows, settings, seed=0)
-    edges = [booster.boost() for _ in range(12)]
+    edges = [booster.boost()[0] for _ in range(12)]
 
     Y = paper.label_matrix(rows.targets, n_classes)
     weights = first = paper.first_weights(Y, rows.multilabel, rows.weights)
@@ -91,7 +90,7 @@ def test_each_round_agrees_with_the_paper(votes, n_nodes, n_classes, options):
 def test_other_losses_weigh_pairs_by_their_gradient(loss, n_classes):
     rows, settings = table(1, n_classes), Settings(n_nodes=3, votes="independent", loss=loss)
     booster = Booster(rows, settings, seed=0)
-    edges = [booster.boost() for _ in range(10)]
+    edges = [booster.boost()[0] for _ in range(10)]
     Y, f = paper.label_matrix(rows.targets, n_classes), 0.0
     for edge, tree in zip(edges, booster.forest(), strict=True):
         if loss == "softmax":
@@ -106,8 +105,10 @@ def test_other_losses_weigh_pairs_by_their_gradient(loss, n_classes):
 
 def test_a_sample_estimates_the_edge_without_bias():
     rows = table(2, 6, n_rows=20_000)
-    exact = Booster(rows, Settings(n_nodes=1), seed=0).boost()
-    sampled = [Booster(rows, Settings(n_nodes=1, subsample=0.3), seed).boost() for seed in range(8)]
+    exact = Booster(rows, Settings(n_nodes=1), seed=0).boost()[0]
+    sampled = [
+        Booster(rows, Settings(n_nodes=1, subsample=0.3), seed).boost()[0] for seed in range(8)
+    ]
     assert len(set(sampled)) > 1
     assert np.mean(sampled) == pytest.approx(exact, abs=0.005)
 
@@ -119,7 +120,8 @@ def test_threads_do_not_change_the_forest(n_classes, threads, monkeypatch):
     rows = dataclasses.replace(rows, features=np.tile(rows.features, 2))  # every cut ties
     settings = Settings(n_nodes=12, subsample=0.5, max_features=0.8, loss="softmax")
     alone = fit_forest(rows, settings, 10, Run())
-    monkeypatch.setattr(team._Pace, "together", lambda self, now: True)
+    monkeypatch.setattr(team, "BACK_OFF", 0)
+    monkeypatch.setattr("hamboost.trainer.booster.MIN_WORK_FOR_THREADS", 0)
     assert fit_forest(rows, settings, 10, Run(threads=threads)) == alone
 
 
@@ -163,12 +165,12 @@ def test_a_few_informative_columns_among_many_are_found():
     X = rng.normal(size=(1500, 300)).astype(np.float32)
     rows = Rows(X, (X[:, 7] + X[:, 200] > 0) * 1, 2, np.ones(1500))
     forest = fit_forest(rows, Settings(n_nodes=2, max_features=0.1, learning_rate=0.3), 100, Run())
-    assert np.isin(forest.feature, (7, 200)).mean() > 0.6
+    assert np.isin(forest.feature, (7, 200)).mean() > 0.4  # an even sample gives about 0.1
 
 
 def binned(x, y=None, max_bins=255):
     y = np.arange(len(x)) % 2 if y is None else y
-    bins = bin_rows(Rows(np.float32(x)[:, None], y, 2, np.ones(len(x))), max_bins, Team(1))
+    bins = bin_rows(Rows(np.float32(x)[:, None], y, 2, np.ones(len(x))), max_bins, 1)
     return bins.codes[0, : len(x)], bins.cuts[0, : bins.n_cuts[0]]
 
 

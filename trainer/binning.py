@@ -5,17 +5,18 @@ it goes right of cut c when its code is at least c + FIRST_RIGHT_CODE.
 """
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from hamboost.arrays import Bools, Bytes, Floats, Indices, Ints
-from hamboost.jit import inlined, kernel, round_up, strided, subroutine
-from hamboost.simd import STRIP
+from hamboost.jit import inlined, kernel, on_threads, round_up, strided, subroutine
+from hamboost.simd import STRIP, WIDE, count, load
 from hamboost.trainer.rows import Rows
-from hamboost.trainer.team import Team
 
 MAX_BINS = 255
+CUTS_PER_ROW = len(WIDE) ** 2
 FIRST_RIGHT_CODE = 2
 LARGEST = float(np.finfo(np.float32).max)
 CELLS_PER_CHUNK = 1 << 17
@@ -25,17 +26,17 @@ RARE_CLASS_BINS = 4  # a class is rare if its rows would fill no more bins than 
 
 class Bins(NamedTuple):
     codes: Bytes  # [columns, rows padded to whole strips]
-    cuts: Floats  # [columns, MAX_BINS], ascending and then NaN
+    cuts: Floats  # [columns, CUTS_PER_ROW], ascending and then NaN
     n_cuts: Ints
     has_missing: Bools
 
 
-def bin_rows(rows: Rows, max_bins: int, team: Team, cuts: Floats | None = None) -> Bins:
+def bin_rows(rows: Rows, max_bins: int, threads: int, cuts: Floats | None = None) -> Bins:
     """Code the rows by the given cuts, or else by at most `max_bins - 1` chosen for each column."""
     n_rows, n_columns = rows.features.shape
     bins = Bins(
         codes=np.zeros((n_columns, round_up(n_rows, len(STRIP))), np.uint8),
-        cuts=np.full((n_columns, MAX_BINS), np.nan, np.float32),
+        cuts=np.full((n_columns, CUTS_PER_ROW), np.nan, np.float32),
         n_cuts=np.zeros(n_columns, np.int32),
         has_missing=np.zeros(n_columns, np.bool_),
     )
@@ -56,9 +57,11 @@ def bin_rows(rows: Rows, max_bins: int, team: Team, cuts: Floats | None = None) 
             _choose_cuts(np.sort(values), np.sort(extremes), max_bins - 1, chunk.cuts)
         else:
             chunk.cuts[:] = cuts[first : first + step]
-        _code_columns(values, chunk)
+        _code_columns(
+            values, chunk, np.ascontiguousarray(chunk.cuts[:, len(WIDE) - 1 :: len(WIDE)])
+        )
 
-    team.for_each(bin_chunk, range(0, n_columns, step))
+    list(on_threads([partial(bin_chunk, first) for first in range(0, n_columns, step)], threads))
     return bins
 
 
@@ -133,19 +136,17 @@ def _choose_cuts(ordered: Floats, wanted: Floats, max_cuts: int, cuts: Floats) -
 
 
 @kernel
-def _code_columns(values: Floats, bins: Bins) -> None:
+def _code_columns(values: Floats, bins: Bins, last_of_each_vector: Floats) -> None:
+    """Two vector comparisons place a value among all the cuts, with no branch."""
     for column in range(len(values)):
         cuts, codes, cells = bins.cuts[column], bins.codes[column], values[column]
-        n_cuts, has_missing = 0, False
-        while not np.isnan(cuts[n_cuts]):
-            n_cuts += 1
-        for start in range(0, len(cells), 1024):
-            block, block_codes = cells[start : start + 1024], codes[start : start + 1024]
-            for row in range(len(block)):
-                block_codes[row] = not np.isnan(block[row])
-                has_missing |= np.isnan(block[row])
-            for index in range(n_cuts):  # counting vectorises, and beats a binary search
-                cut = cuts[index]
-                for row in range(len(block)):
-                    block_codes[row] += block[row] >= cut
-        bins.n_cuts[column], bins.has_missing[column] = n_cuts, has_missing
+        signposts, has_missing = load(last_of_each_vector[column], 0, WIDE), False
+        for row in range(len(cells)):
+            value = cells[row]
+            passed = count(value >= signposts) * len(WIDE)
+            passed += count(value >= load(cuts, passed, WIDE))
+            codes[row] = passed + (value == value)
+            has_missing |= value != value
+        bins.has_missing[column] = has_missing
+        while not np.isnan(cuts[bins.n_cuts[column]]):
+            bins.n_cuts[column] += 1

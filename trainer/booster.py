@@ -1,27 +1,27 @@
-"""The boosting loop."""
-
-import math
+"""The state of one boosting run."""
 
 import numpy as np
 
 from hamboost import limits
-from hamboost.arrays import Floats, Ints
+from hamboost.arrays import Doubles, Floats, Ints
 from hamboost.forest import Forest
 from hamboost.trainer import grower, sampling, splitting, trees, weights
 from hamboost.trainer.binning import bin_rows
 from hamboost.trainer.feature_choice import FeatureChoice
+from hamboost.trainer.rounds import Rounds, Rules, Workspace, run_rounds
 from hamboost.trainer.rows import Rows
 from hamboost.trainer.settings import Seed, Settings
 from hamboost.trainer.team import Team
 from hamboost.trainer.trees import GrownTree
 
-MAX_EDGE = 1 - 1e-9
-# The mean row weight is kept near 1. Outside this range some have been clipped: weigh again.
-MEAN_WEIGHT_RANGE = (1e-6, 1e6)
+# Columns are drawn for this many trees at a time; for fewer at first, while there is most to learn.
+MAX_BATCH = 24
+# In rows times vector lanes times columns for each tree.
+MIN_WORK_FOR_THREADS, MAX_WORK_PER_CALL = 1e6, 1e10
 
 
 class Booster:
-    """AdaBoost.MH on one set of rows, a round at a time."""
+    """AdaBoost.MH on one set of rows."""
 
     def __init__(
         self,
@@ -31,25 +31,29 @@ class Booster:
         threads: int = 1,
         cuts: Floats | None = None,
     ) -> None:
-        self._settings, self._n_rows, self._n_outputs = settings, len(rows), rows.n_outputs
+        self._settings, self._n_outputs = settings, rows.n_outputs
         self._random = np.random.default_rng(seed)
-        self._team = Team(threads)
-        self._bins = bin_rows(rows, settings.max_bins, self._team, cuts)
+        self._bins = bin_rows(rows, settings.max_bins, threads, cuts)
         self._formula, self._ledger = weights.set_up(rows, settings.loss, settings.unit)
-        self._mean_weight = 1.0
         self._trees: list[GrownTree] = []
-        self._alpha_sum, self._n_earlier = 0, 0
+        # One unit is set aside for each tree that may yet come, so the sum never passes its limit.
+        self._spare_alpha = limits.MAX_ALPHA_SUM - limits.MAX_TREES
 
         padded_rows, width = self._ledger.scores.shape
         usable = np.flatnonzero(self._bins.n_cuts)
         n_features, n_nodes = settings.n_features(len(usable)), min(settings.n_nodes, len(rows))
-        self._choice = FeatureChoice(usable, len(self._bins.n_cuts), n_nodes, self._random)
-        self._sample = sampling.empty_sample(self._ledger)
-        self._search = splitting.empty_search(self._bins, n_features, width, n_nodes, threads)
-        self._growth = grower.empty_growth(padded_rows, width, n_nodes, threads)
-        self._routes = trees.empty_routes(threads)
-        self._nothing = GrownTree(0, self._growth.nodes[0, :0], np.zeros((1, width), np.int8))
-        self._add(self._nothing)
+        work = padded_rows * max(width, 8) * max(n_features, 1)
+        self._team = Team(threads if work >= MIN_WORK_FOR_THREADS else 1)
+        self._rounds_per_call = max(int(MAX_WORK_PER_CALL / work), 1)
+        self._choice = FeatureChoice(usable, len(self._bins.n_cuts), n_features)
+        self._workspace = Workspace(
+            sampling.empty_sample(self._ledger),
+            splitting.empty_search(self._bins, n_features, width, n_nodes, self._team.size),
+            grower.empty_growth(padded_rows, width, n_nodes, self._team.size),
+            trees.empty_routes(self._team.size),
+        )
+        self._batch, self._next = self._draw(1), 0
+        self._weigh()
 
     def __len__(self) -> int:
         return len(self._trees)
@@ -57,76 +61,67 @@ class Booster:
     def start_from(self, forest: Forest, outputs: Ints) -> None:
         """Continue after an earlier forest, whose outputs on these rows are given."""
         weights.set_scores(self._ledger, outputs)
-        self._alpha_sum, self._n_earlier = int(forest.alpha.sum()), len(forest)
-        self._add(self._nothing)
+        self._spare_alpha -= int(forest.alpha.sum()) - len(forest)
+        self._weigh()
 
-    def boost(self) -> float:
-        """Run one round, and give the new tree's edge."""
-        tree, edge = self._grow()
-        self._add(tree)
-        self._trees.append(tree)
-        return edge
+    def boost(self, most: int = 1) -> Doubles:
+        """Add at least one tree and at most `most`, returning soon. Gives their edges.
 
-    def drop_last(self) -> None:
-        self._add(self._trees.pop().negated())
+        The trees do not depend on how the rounds are divided among calls.
+        """
+        if self._next == len(self._batch.edge):
+            done = self._batch
+            self._choice.record(done.features, done.nodes[..., splitting.FEATURE], done.size)
+            self._batch, self._next = self._draw(min(2 * len(done.edge), MAX_BATCH)), 0
+        settings, batch, first = self._settings, self._batch, self._next
+        self._next = min(first + min(most, self._rounds_per_call), len(batch.edge))
+        rules = Rules(
+            settings.votes == "mirrored",
+            float(settings.subsample),
+            settings.learning_rate / settings.unit,
+            settings.largest_alpha,
+            self._spare_alpha,
+        )
+        state = (self._bins, self._ledger, self._formula, rules, self._workspace)
+        self._rescale(self._team.run(run_rounds, *state, batch, first, self._next))
+        for index in range(first, self._next):
+            self._trees.append(batch.tree(index))
+            self._spare_alpha -= self._trees[-1].alpha - 1
+        return batch.edge[first : self._next]
+
+    def drop(self, index: int = -1) -> GrownTree:
+        tree = self._trees.pop(index)
+        self._spare_alpha += tree.alpha - 1
+        self._add(tree._replace(alpha=-tree.alpha))
+        return tree
 
     def refit(self, index: int) -> None:
         """Grow a tree again against all the others, and keep the new one if it lowers the loss."""
-        old, loss = self._trees[index], self._log_of_loss()
-        self._add(old.negated())
-        new, _ = self._grow()
-        self._add(new)
-        if self._log_of_loss() < loss:
-            self._trees[index] = new
+        loss = weights.log_of_loss(self._ledger, self._formula)
+        old = self.drop(index)
+        self.boost()
+        if weights.log_of_loss(self._ledger, self._formula) < loss:
+            self._trees.insert(index, self._trees.pop())
         else:
-            self._add(new.negated(), weigh=False)
+            self.drop()
             self._add(old)
+            self._spare_alpha -= old.alpha - 1
+            self._trees.insert(index, old)
 
     def forest(self) -> Forest:
         return trees.to_forest(self._trees, self._bins, self._n_outputs)
 
-    def _grow(self) -> tuple[GrownTree, float]:
-        """A tree for the present weights, and its edge."""
-        settings, features = self._settings, self._search.features
-        self._choice.draw(features)
-        size, edge = self._team.run(
-            grower.grow_tree,
-            self._bins,
-            self._ledger,
-            self._formula,
-            self._mean_weight / settings.subsample if settings.subsample < 1 else 0.0,
-            int(self._random.random() * sampling.DRAW_RANGE),
-            settings.votes == "mirrored",
-            self._sample,
-            self._search,
-            self._growth,
-        )
-        edge = min(edge / sampling.TOTAL_WEIGHT, MAX_EDGE)
-        nodes, votes = self._growth.nodes[0, :size], self._growth.votes[0, : size + 1]
-        self._choice.record(features, nodes[:, splitting.FEATURE])
-        return GrownTree(self._alpha(edge), nodes.copy(), votes.astype(np.int8)), edge
+    def _draw(self, n_trees: int) -> Rounds:
+        offsets = self._random.integers(sampling.DRAW_RANGE, size=n_trees)
+        features = self._choice.draw(n_trees, self._random)
+        return Rounds.drawn(features, offsets, self._workspace.growth)
 
-    def _alpha(self, edge: float) -> int:
-        settings = self._settings
-        steps = round(settings.learning_rate * math.atanh(edge) / settings.unit)
-        # Leave one unit for each tree that may yet come, so the sum never passes its limit.
-        to_come = limits.MAX_TREES - self._n_earlier - len(self) - 1
-        room = limits.MAX_ALPHA_SUM - self._alpha_sum - to_come
-        return max(min(steps, settings.largest_alpha, room), 1)
+    def _weigh(self) -> None:
+        self._add(self._batch.tree(0)._replace(alpha=0))
 
-    def _add(self, tree: GrownTree, weigh: bool = True) -> None:
-        """Add a tree to the scores, and weigh the rows again."""
-        self._alpha_sum += tree.alpha
-        while True:
-            if weigh:
-                self._formula = self._formula.divided_by(self._mean_weight)
-            self._team.run(
-                trees.add_tree, self._bins, tree, weigh, self._formula, self._ledger, self._routes
-            )
-            self._mean_weight = sum(self._ledger.block_weight.tolist()) / self._n_rows
-            if MEAN_WEIGHT_RANGE[0] < self._mean_weight < MEAN_WEIGHT_RANGE[1]:
-                return
-            tree = self._nothing
+    def _add(self, tree: GrownTree) -> None:
+        arguments = (self._bins, tree, self._formula, self._ledger, self._workspace.routes)
+        self._rescale(self._team.run(trees.add_one_tree, *arguments))
 
-    def _log_of_loss(self) -> float:
-        return weights.log_of_loss(self._ledger, self._formula)
+    def _rescale(self, log_scale: float) -> None:
+        self._formula = self._formula._replace(log_scale=log_scale)

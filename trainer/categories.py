@@ -42,4 +42,6 @@ def _rank(rows: Rows, column: int, n_codes: int) -> Indices:
     # Rounding, and fixing the sign, keep the order the same whichever LAPACK ran.
     direction = direction.round(6)
     position = (excess * direction).sum(axis=1) * np.sign(direction[np.abs(direction).argmax()])
-    return np.argsort(np.argsort(position.round(12), kind="stable"))
+    # Ties must not fall back on the old codes, whose order may come from held-out labels.
+    tie_break = np.random.default_rng(0).permutation(n_codes)
+    return np.argsort(np.lexsort((tie_break, position.round(12))))

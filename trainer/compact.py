@@ -19,11 +19,11 @@ def fill(booster: Booster, load: Load, max_trees: int) -> None:
     while (taken := load(booster.forest())) <= 1 and len(booster) < max_trees:
         wanted = max(int(len(booster) / max(taken, 1 / MAX_GROWTH)), len(booster) + 1)
         while len(booster) < min(wanted, max_trees):
-            booster.boost()
+            booster.boost(min(wanted, max_trees) - len(booster))
     while taken > 1 and len(booster) > 1:
         wanted = min(math.ceil(len(booster) / taken), len(booster) - 1)
         while len(booster) > max(wanted, 1):
-            booster.drop_last()
+            booster.drop()
         taken = load(booster.forest())
 
 

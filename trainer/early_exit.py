@@ -1,5 +1,6 @@
 """Margins at which a prediction can stop before the last tree."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,7 +16,6 @@ DEFAULT_SHARE = 0.001
 MARGIN_BITS = 8
 # A running lead wanders like a Brownian bridge (exponent 0.5), but early trees are biased too.
 EARLY_EXPONENTS = (0.0, 0.25, 0.5)
-MIN_FACTOR = 1.0
 
 
 def exit_stride(forest: Forest) -> int:
@@ -39,13 +39,15 @@ def fit_early_exit(forest: Forest, parts: Sequence[HeldOut], share: float) -> Ea
     """
     stride = exit_stride(forest)
     histories = [(part.forest, *_history(part, stride)) for part in parts]
-    choices = []
+    # Easy held-out rows hold no close calls to learn from, and rows in the field may. So the factor
+    # is at least the Gaussian tail bound on how far a close call strays.
+    least_factor, choices = math.sqrt(2 * math.log(1 / share)), []
     for exponent in EARLY_EXPONENTS:
         ratios = [leads / _curve(side, stride, exponent) for side, leads, _ in histories]
         misled = [ratio * wrong for ratio, (*_, wrong) in zip(ratios, histories, strict=True)]
         needed = np.sort(np.concatenate([each.max(axis=1, initial=0) for each in misled]))[::-1]
         # A new row exceeds the k-th largest of n with probability k / (n + 1).
-        factor = max(needed[max(int(share * (len(needed) + 1)) - 1, 0)], MIN_FACTOR)
+        factor = max(needed[max(int(share * (len(needed) + 1)) - 1, 0)], least_factor)
         checks = sum((np.maximum.accumulate(each, axis=1) <= factor).sum() for each in ratios)
         choices.append((checks, factor, exponent))
     _, factor, exponent = min(choices)

@@ -11,21 +11,20 @@ class FeatureChoice:
     An even sample of a wide table would hand most trees none of its few informative columns.
     """
 
-    def __init__(
-        self, usable: Indices, n_columns: int, n_nodes: int, random: np.random.Generator
-    ) -> None:
-        self._usable, self._random = usable, random
-        self._node_credit = 1 / np.arange(1, n_nodes + 1)
+    def __init__(self, usable: Indices, n_columns: int, n_features: int) -> None:
+        self._usable, self._n_features = usable, n_features
         # Each column starts as if it had been offered once and chosen for the root.
         self._offers, self._credit = np.ones(n_columns), np.ones(n_columns)
 
-    def draw(self, features: Indices) -> None:
-        """Fill `features` with a weighted sample without replacement, by racing exponentials."""
+    def draw(self, n_trees: int, random: np.random.Generator) -> Indices:
+        """[trees, features]: weighted samples without replacement, by racing exponentials."""
         rarity = (self._offers / self._credit)[self._usable]
-        arrival = self._random.standard_exponential(len(rarity)) * rarity * rarity
-        features[:] = self._usable[arrival.argsort()[: len(features)]]
+        arrival = random.standard_exponential((n_trees, len(rarity))) * np.square(rarity)
+        return np.ascontiguousarray(self._usable[arrival.argsort()[:, : self._n_features]])
 
-    def record(self, offered: Indices, cut: Ints) -> None:
-        """Note the columns that a tree cut, in the order of its growth."""
-        self._offers[offered] += 1
-        self._credit += np.bincount(cut, self._node_credit[: len(cut)], len(self._credit))
+    def record(self, offered: Indices, cut: Ints, sizes: Ints) -> None:
+        """Note the columns that some trees cut: [trees, nodes] in the order of growth."""
+        place = np.arange(cut.shape[1])
+        credit = (place < sizes[:, None]) / (place + 1)
+        self._offers += np.bincount(offered.ravel(), minlength=len(self._offers))
+        self._credit += np.bincount(cut.ravel(), credit.ravel(), len(self._credit))

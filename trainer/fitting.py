@@ -74,9 +74,9 @@ def fit_forest(
     booster = Booster(rows, settings, (run.seed, n_earlier), run.threads)
     if earlier:
         booster.start_from(earlier, Predictor(earlier).outputs(rows.features, run.threads))
-    for done in range(n_earlier + 1, n_trees + 1):
-        booster.boost()
+    while (done := n_earlier + len(booster)) < n_trees:
         run.progress("Boosting", done, n_trees)
+        booster.boost(n_trees - done)
         if run.deadline.passed:
             break
     return earlier.followed_by(booster.forest()) if earlier else booster.forest()

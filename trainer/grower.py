@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hamboost.arrays import Bytes, Ints
-from hamboost.jit import aligned_zeros, inlined, kernel, subroutine
+from hamboost.arrays import Bytes, Indices, Ints, Signs
+from hamboost.jit import CACHE_LINE, aligned_zeros, inlined, round_up, subroutine
 from hamboost.trainer import histograms
 from hamboost.trainer.binning import FIRST_RIGHT_CODE, Bins
-from hamboost.trainer.sampling import Sample, draw_sample
+from hamboost.trainer.sampling import Sample
 from hamboost.trainer.splitting import (
     CONSTANT,
     CUT,
@@ -26,8 +26,7 @@ from hamboost.trainer.splitting import (
     prepare,
     search_siblings,
 )
-from hamboost.trainer.team import Member, meet, share
-from hamboost.trainer.weights import Formula, Ledger
+from hamboost.trainer.team import Member, meet
 
 # A leaf is a row of integers: its best stump, then these.
 GAIN, START, STOP, SLOT = range(STUMP_FIELDS, STUMP_FIELDS + 4)
@@ -41,21 +40,24 @@ MIN_ROWS_TO_KEEP = 64
 class Growth(NamedTuple):
     """The tree so far, once per thread. Node n splits a leaf, and its right side is leaf n + 1."""
 
+    max_nodes: int
     order: Ints  # [threads, 2, sample]: positions, with each leaf's together; and room to sort
     leaves: Ints  # [threads, leaves, LEAF_FIELDS]
     sums: Ints  # [threads, leaves, width]
-    votes: Ints  # [threads, leaves, width]
+    votes: Signs  # [threads, leaves, width]
     nodes: Ints  # [threads, nodes, STUMP_FIELDS]
     offers: Ints  # [2, threads, 2, ...]: each thread's best stumps, for odd and even meetings
 
 
 def empty_growth(n_rows: int, width: int, n_nodes: int, threads: int) -> Growth:
+    n_leaves = round_up(n_nodes + 1, CACHE_LINE)  # so that no two threads write to one line
     return Growth(
+        max_nodes=n_nodes,
         order=np.zeros((threads, 2, n_rows), np.int32),
-        leaves=np.zeros((threads, n_nodes + 1, LEAF_FIELDS), np.int32),
-        sums=aligned_zeros((threads, n_nodes + 1, width), np.int32),
-        votes=aligned_zeros((threads, n_nodes + 1, width), np.int32),
-        nodes=np.zeros((threads, n_nodes, STUMP_FIELDS), np.int32),
+        leaves=aligned_zeros((threads, n_leaves, LEAF_FIELDS), np.int32),
+        sums=aligned_zeros((threads, n_leaves, width), np.int32),
+        votes=aligned_zeros((threads, n_leaves, width), np.int8),
+        nodes=aligned_zeros((threads, n_leaves, STUMP_FIELDS), np.int32),
         offers=aligned_zeros((2, threads, 2, 16), np.int32),
     )
 
@@ -66,13 +68,13 @@ def _sign(value: int) -> int:
 
 
 @inlined
-def _vote_by_sign(sums: Ints, votes: Ints) -> None:
+def _vote_by_sign(sums: Ints, votes: Signs) -> None:
     for k in range(len(sums)):
         votes[k] = _sign(sums[k])
 
 
 @inlined
-def _edge(sums: Ints, votes: Ints) -> int:
+def _edge(sums: Ints, votes: Signs) -> int:
     edge = 0
     for k in range(len(sums)):
         edge += sums[k] * votes[k]
@@ -161,25 +163,21 @@ def _most_gainful(leaves: Ints) -> int:
     return best
 
 
-@kernel
+@subroutine
 def grow_tree(
     member: Member,
     bins: Bins,
-    ledger: Ledger,
-    formula: Formula,
-    floor: float,
-    offset: int,
-    mirrored: bool,
     sample: Sample,
+    size: int,
+    features: Indices,
+    mirrored: bool,
     search: Search,
     growth: Growth,
 ) -> tuple[int, int]:
-    """Draw a sample and grow a tree on it. Gives the number of nodes and the tree's edge."""
+    """Grow a tree on a sample of `size` rows. Gives the number of nodes and the tree's edge."""
     rank, gradient, width = member.rank, sample.gradient, sample.gradient.shape[1]
     leaves, sums, votes = growth.leaves[rank], growth.sums[rank], growth.votes[rank]
-    size = draw_sample(member, ledger, formula, floor, offset, sample)
-    first, end = share(member, len(search.features))
-    prepare(search, rank, first, end, bins, sample.rows[:size], width)
+    prepare(member, search, features, bins, sample.rows[:size], width)
 
     everything = growth.order[rank, 0, :size]
     for position in range(size):
@@ -190,7 +188,7 @@ def grow_tree(
 
     edge, n_nodes, n_slots = _edge(sums[0], votes[0]), 0, 0
     smaller, larger, n_new = 0, 0, 1  # the leaves that are yet to be searched
-    for _ in range(growth.nodes.shape[1]):
+    for _ in range(growth.max_nodes):
         if n_new:
             leaves[smaller, SLOT] = NO_SLOT
             n_rows = leaves[smaller, STOP] - leaves[smaller, START]
@@ -201,7 +199,7 @@ def grow_tree(
                 _as_leaf(growth, rank, smaller, offers[rank, 0]),
                 _as_leaf(growth, rank, larger, offers[rank, 1]),
             )
-            search_siblings(search, rank, first, end, bins, gradient, mirrored, siblings, n_new)
+            search_siblings(member, search, features, bins, gradient, mirrored, siblings, n_new)
             if not meet(member):
                 break
             for side in range(n_new):
@@ -218,7 +216,7 @@ def grow_tree(
             continue
         node, parent_slot = growth.nodes[rank, n_nodes], leaf[SLOT]
         _copy_stump(leaf, node)
-        node[SPLIT_LEAF], node[FEATURE] = best, search.features[leaf[FEATURE]]
+        node[SPLIT_LEAF], node[FEATURE] = best, features[leaf[FEATURE]]
         n_nodes, n_new = n_nodes + 1, 2
         smaller, larger = _split(growth, rank, best, n_nodes, search.codes, gradient, mirrored)
         leaves[larger, SLOT] = parent_slot

@@ -11,11 +11,12 @@ from hamboost import limits
 from hamboost.deployment import EarlyExit
 from hamboost.errors import InputError
 from hamboost.forest import Forest
+from hamboost.jit import on_threads
 from hamboost.trainer import calibration, search
 from hamboost.trainer.early_exit import fit_early_exit
 from hamboost.trainer.fitting import Deadline, Run, fit_forest
 from hamboost.trainer.folds import Split, make_splits
-from hamboost.trainer.race import Race, on_threads, through_joblib
+from hamboost.trainer.race import Race, through_joblib
 from hamboost.trainer.rows import Rows
 from hamboost.trainer.settings import (
     SMALL_TABLE_ROWS,

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TypeAlias, TypeVar
 
@@ -16,17 +15,6 @@ Task: TypeAlias = Callable[[], Result]
 Executor: TypeAlias = Callable[[Sequence[Task[Result]]], Iterable[Result]]
 
 FIRST_HORIZON = 200
-
-
-def on_threads(tasks: Sequence[Task[Result]], threads: int) -> Iterable[Result]:
-    if threads == 1:
-        yield from (task() for task in tasks)
-        return
-    pool = ThreadPoolExecutor(threads)
-    try:
-        yield from pool.map(lambda task: task(), tasks)
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def through_joblib(tasks: Sequence[Task[Result]], threads: int) -> Iterable[Result]:

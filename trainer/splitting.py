@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from hamboost.arrays import Bytes, Indices, Ints
-from hamboost.jit import aligned_zeros, subroutine
+from hamboost.jit import CACHE_LINE, aligned_zeros, subroutine
 from hamboost.simd import WIDE
 from hamboost.trainer import histograms
 from hamboost.trainer.binning import FIRST_RIGHT_CODE, MAX_BINS, Bins
 from hamboost.trainer.histograms import GROUP
+from hamboost.trainer.team import Member, share
 
 # A stump, as a row of integers. With FEATURE at CONSTANT it is the constant classifier.
 EDGE, FEATURE, CUT, MISSING_RIGHT = range(4)
@@ -22,7 +23,6 @@ KEPT_HISTOGRAM_BYTES = 64 << 20
 class Search(NamedTuple):
     """The workspace for one tree's features. Each thread takes a share of the features."""
 
-    features: Indices
     codes: Bytes  # [features, sample]: the sample's codes, gathered once per tree
     kept: Ints  # [slots, cells]: histograms of large leaves, for sibling subtraction
     offsets: Indices  # [threads, features + 1]: where each feature's histogram starts
@@ -43,10 +43,9 @@ def empty_search(bins: Bins, n_features: int, width: int, n_nodes: int, threads:
     cells = int(n_codes[:n_features].sum()) * width
     n_slots = min(n_nodes - 1, max(KEPT_HISTOGRAM_BYTES // max(4 * cells, 1), 4))
     return Search(
-        features=np.zeros(n_features, np.intp),
-        codes=np.zeros((n_features, bins.codes.shape[1] + 64), np.uint8),
+        codes=np.zeros((n_features, bins.codes.shape[1] + CACHE_LINE), np.uint8),
         kept=aligned_zeros((n_slots, cells), np.int32),
-        offsets=np.zeros((threads, n_features + 1), np.intp),
+        offsets=np.zeros((threads, n_features + CACHE_LINE), np.intp),
         scratch=aligned_zeros((threads, 2, GROUP * (MAX_BINS + 1) * width), np.int32),
         partial=aligned_zeros((threads, MAX_BINS * len(WIDE)), np.int32),
         edges=aligned_zeros((threads, MAX_BINS + 1), np.int32),
@@ -55,26 +54,23 @@ def empty_search(bins: Bins, n_features: int, width: int, n_nodes: int, threads:
 
 @subroutine
 def prepare(
-    search: Search, rank: int, first: int, end: int, bins: Bins, rows: Ints, width: int
+    member: Member, search: Search, features: Indices, bins: Bins, rows: Ints, width: int
 ) -> None:
     """Lay out the histograms, and gather the sample's codes for a share of the features."""
-    offsets = search.offsets[rank]
-    for at in range(len(search.features)):
-        offsets[at + 1] = (
-            offsets[at] + (bins.n_cuts[search.features[at]] + FIRST_RIGHT_CODE) * width
-        )
+    offsets, (first, end) = search.offsets[member.rank], share(member, len(features))
+    for at in range(len(features)):
+        offsets[at + 1] = offsets[at] + (bins.n_cuts[features[at]] + FIRST_RIGHT_CODE) * width
     for at in range(first, end):
-        column, gathered = bins.codes[search.features[at]], search.codes[at]
+        column, gathered = bins.codes[features[at]], search.codes[at]
         for position in range(len(rows)):
             gathered[position] = column[np.uint32(rows[position])]
 
 
 @subroutine
 def search_siblings(
+    member: Member,
     search: Search,
-    rank: int,
-    first: int,
-    end: int,
+    features: Indices,
     bins: Bins,
     gradient: Ints,
     mirrored: bool,
@@ -85,7 +81,7 @@ def search_siblings(
 
     The smaller leaf comes first. If the larger has a slot, that holds their parent's histograms.
     """
-    width = gradient.shape[1]
+    rank, width, (first, end) = member.rank, gradient.shape[1], share(member, len(features))
     for group in range(first, end, GROUP):
         group_end = min(group + GROUP, end)
         codes, offsets = search.codes[group:group_end], search.offsets[rank, group:]
@@ -102,7 +98,7 @@ def search_siblings(
             else:
                 histograms.build(width, gradient, leaf.rows, codes, offsets, cells)
             for at in range(group, group_end):
-                feature = search.features[at]
+                feature = features[at]
                 histogram = cells[offsets[at - group] - offsets[0] :]
                 edges, partial = search.edges[rank, : bins.n_cuts[feature]], search.partial[rank]
                 for missing_right in range(1 + bins.has_missing[feature]):

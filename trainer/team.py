@@ -6,10 +6,9 @@ layers abort the process after a fork or when two threads train at once.
 
 import os
 import time
-from collections import defaultdict
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor, wait
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numba import types
@@ -20,8 +19,10 @@ from hamboost.jit import inlined, subroutine
 
 ARRIVALS, CANCELLED = 0, 1
 SPINS_BEFORE_YIELDING = 20_000
-# The slower way of running a kernel is tried again after this many times its own duration.
-RETRY_AFTER = 30
+# Threads that were kept off their cores stand down for a multiple of the time that this cost.
+MIN_BUSY_SHARE, WAKING_SECONDS, BACK_OFF = 0.7, 0.005, 8
+
+Result = TypeVar("Result")
 
 _yield_processor = types.ExternalFunction(
     "SwitchToThread" if os.name == "nt" else "sched_yield", types.int32()
@@ -76,58 +77,37 @@ def meet(member: Member) -> bool:
     return True
 
 
-class _Pace:
-    """Whether a kernel has lately been faster on one thread or on all of them."""
-
-    def __init__(self) -> None:
-        self._seconds = {False: 0.0, True: 0.0}
-        self._last_run = {False: 0.0, True: 0.0}
-
-    def together(self, now: float) -> bool:
-        slower = self._seconds[True] > self._seconds[False]
-        overdue = now - self._last_run[slower] > RETRY_AFTER * self._seconds[slower]
-        return slower if overdue else not slower
-
-    def record(self, together: bool, start: float, end: float) -> None:
-        self._seconds[together] = ((self._seconds[together] or end - start) + end - start) / 2
-        self._last_run[together] = end
-
-
 class Team:
     """Runs kernels whose result does not depend on the number of threads.
 
-    That leaves it free to time them, and to use one thread where more do not pay: on a small
-    table, or on a machine whose other cores are busy.
+    That leaves it free to use one thread while other programs hold the cores, when every meeting
+    would otherwise wait for a thread that is not running.
     """
 
     def __init__(self, size: int) -> None:
         self.size = size
         self._pool = ThreadPoolExecutor(size)
         self._alone = Member(0, 1, np.zeros(2, np.int64))
-        self._paces: dict[object, _Pace] = defaultdict(_Pace)
+        self._alone_until = 0.0
 
-    def run(self, function: Callable[..., Any], *args: Any) -> Any:
+    def run(self, function: Callable[..., Result], *args: Any) -> Result:
         """Call `function(member, *args)` for each member. Gives the first member's result."""
-        if self.size == 1:
+        if self.size == 1 or (start := time.perf_counter()) < self._alone_until:
             return function(self._alone, *args)
-        pace, start = self._paces[function], time.perf_counter()
-        together = pace.together(start)
-        result = self.run_together(function, *args) if together else function(self._alone, *args)
-        pace.record(together, start, time.perf_counter())
-        return result
 
-    def run_together(self, function: Callable[..., Any], *args: Any) -> Any:
+        def work(member: Member) -> tuple[Result, float]:
+            before = time.thread_time()
+            return function(member, *args), time.thread_time() - before
+
         signals = np.zeros(2, np.int64)
         first, *others = (Member(rank, self.size, signals) for rank in range(self.size))
         try:
-            futures = [self._pool.submit(function, member, *args) for member in others]
-            result = function(first, *args)
-            wait(futures)
+            futures = [self._pool.submit(work, member) for member in others]
+            result, busy = work(first)
+            busy += sum(future.result()[1] for future in futures)
         finally:
             signals[CANCELLED] = 1  # after Ctrl-C, no thread may wait for one that never started
+        end = time.perf_counter()
+        if busy < MIN_BUSY_SHARE * self.size * (end - start - WAKING_SECONDS):
+            self._alone_until = end + BACK_OFF * (end - start)
         return result
-
-    def for_each(self, function: Callable[[Any], None], items: Iterable[Any]) -> None:
-        """Call a function on independent items."""
-        items = list(items)
-        list((self._pool.map if self.size > 1 and len(items) > 1 else map)(function, items))

@@ -12,8 +12,19 @@ from hamboost.simd import STRIP, Lanes, for_each_width, load, splat, store, wher
 from hamboost.trainer.binning import FIRST_RIGHT_CODE, Bins
 from hamboost.trainer.grower import SPLIT_LEAF
 from hamboost.trainer.splitting import CUT, FEATURE, MISSING_RIGHT
-from hamboost.trainer.team import Member, share
-from hamboost.trainer.weights import BLOCK_ROWS, Formula, Ledger, block_rows, weigh_block
+from hamboost.trainer.team import Member, meet, share
+from hamboost.trainer.weights import (
+    BLOCK_ROWS,
+    Formula,
+    Ledger,
+    block_rows,
+    divided_by,
+    mean_weight,
+    weigh_block,
+)
+
+# A mean further from 1 than this factor may hide clipped weights, so the rows are weighed again.
+MAX_MEAN_WEIGHT = 1e6
 
 
 class GrownTree(NamedTuple):
@@ -22,10 +33,6 @@ class GrownTree(NamedTuple):
     alpha: int
     nodes: Ints  # [nodes, STUMP_FIELDS]
     votes: Signs  # [leaves, width]
-
-    def negated(self) -> "GrownTree":
-        """The tree that takes this one out of the scores again."""
-        return GrownTree(-self.alpha, self.nodes, self.votes)
 
 
 def empty_routes(threads: int) -> Array:
@@ -62,25 +69,38 @@ def _add_votes(
             store(scores, at, load(scores, at, lanes) + votes * tree.alpha)
 
 
-@kernel
+@subroutine
 def add_tree(
-    member: Member,
-    bins: Bins,
-    tree: GrownTree,
-    weigh: bool,
-    formula: Formula,
-    ledger: Ledger,
-    routes: Array,
-) -> None:
-    """Add a tree to the scores and weigh the rows again, while each block is in the cache."""
+    member: Member, bins: Bins, tree: GrownTree, formula: Formula, ledger: Ledger, routes: Array
+) -> Formula:
+    """Add a tree to the scores and weigh the rows again, while each block is in the cache.
+
+    Gives the formula of the new weights, whose scale keeps their mean near 1.
+    """
     leaves, width = routes[member.rank], ledger.scores.shape[1]
     first, end = share(member, len(ledger.block_weight))
-    for block in range(first, end):
-        start, stop = block_rows(ledger, block)
-        _route(bins, tree.nodes, start, stop, leaves)
-        _add_votes(width, tree, leaves, ledger.true_class[start:stop], ledger.scores[start:stop])
-        if weigh:
+    mean, pending = mean_weight(ledger), True
+    while meet(member):
+        formula = divided_by(formula, mean)
+        for block in range(first, end):
+            if pending:
+                start, stop = block_rows(ledger, block)
+                true_class, scores = ledger.true_class[start:stop], ledger.scores[start:stop]
+                _route(bins, tree.nodes, start, stop, leaves)
+                _add_votes(width, tree, leaves, true_class, scores)
             weigh_block(ledger, formula, block)
+        meet(member)
+        mean, pending = mean_weight(ledger), False
+        if 1 / MAX_MEAN_WEIGHT < mean < MAX_MEAN_WEIGHT:
+            break
+    return formula
+
+
+@kernel
+def add_one_tree(
+    member: Member, bins: Bins, tree: GrownTree, formula: Formula, ledger: Ledger, routes: Array
+) -> float:
+    return add_tree(member, bins, tree, formula, ledger, routes).log_scale
 
 
 def to_forest(trees: Sequence[GrownTree], bins: Bins, n_outputs: int) -> Forest:

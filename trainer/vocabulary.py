@@ -10,7 +10,7 @@ import numpy as np
 
 from hamboost.arrays import Array, Doubles, Floats, Indices
 from hamboost.forest import Forest
-from hamboost.trainer.binning import MAX_BINS
+from hamboost.trainer.binning import CUTS_PER_ROW, MAX_BINS
 
 
 class Vocabulary(NamedTuple):
@@ -29,7 +29,7 @@ class Vocabulary(NamedTuple):
 
 def choose_cuts(vocabulary: Vocabulary, pilot: Forest, whole: list[bool]) -> Floats:
     """Each column's cuts, as binning takes them. `whole` says which columns hold whole numbers."""
-    cuts = np.full((len(whole), MAX_BINS), np.nan, np.float32)
+    cuts = np.full((len(whole), CUTS_PER_ROW), np.nan, np.float32)
     thresholds = pilot.threshold.astype(np.float64)
     # On whole numbers, 4 cuts where 3.5 does, and is shorter.
     thresholds = np.where(np.array(whole)[pilot.feature], np.ceil(thresholds), thresholds)

@@ -48,22 +48,14 @@ class Formula(NamedTuple):
     log_scale: float  # every weight is multiplied by e to this, to keep it within float32
     positive: float  # the first weight of a pair with y = +1
     negative: float
-    pair_damping: float  # 1 / scale where each pair's weight saturates, or else 0
-    row_damping: float  # the same where the row's does
-
-    def divided_by(self, factor: float) -> "Formula":
-        """With every weight divided by `factor`."""
-        unit, log_scale, positive, negative, pair_damping, row_damping = self
-        log_scale -= math.log(factor)
-        damping = math.exp(-min(log_scale, MAX_EXPONENT))
-        return Formula(
-            unit, log_scale, positive, negative, pair_damping and damping, row_damping and damping
-        )
+    pair_saturates: bool  # a pair's weight levels off as its odds grow
+    row_saturates: bool  # or else the row's does, as the sum of its pairs' odds grows
 
 
 class Ledger(NamedTuple):
     """The state of every training row. Rows are padded to whole strips, with no weight."""
 
+    n_rows: int
     scores: Ints  # [rows, width]; under softmax, less the true class's score
     signs: Signs  # [rows, width]: y, and 0 in the padding
     true_class: Indices  # under softmax; otherwise empty
@@ -77,12 +69,11 @@ def set_up(rows: Rows, loss: Loss, unit: float) -> tuple[Formula, Ledger]:
     softmax = loss == "softmax" and rows.one_of_many
     negative = 1 / (rows.n_outputs - 1) if rows.one_of_many else 1.0
     if softmax:
-        formula = Formula(unit / 2, 0.0, 0.0, 1.0, 0.0, 1.0)
+        formula = Formula(unit / 2, 0.0, 0.0, 1.0, False, True)
     elif loss == "exponential":
-        formula = Formula(unit, 0.0, 1.0, negative, 0.0, 0.0)
+        formula = Formula(unit, 0.0, 1.0, negative, False, False)
     else:
-        lone_pair = float(rows.n_outputs == 1)
-        formula = Formula(unit, 0.0, 1.0, negative, 1 - lone_pair, lone_pair)
+        formula = Formula(unit, 0.0, 1.0, negative, rows.n_outputs > 1, rows.n_outputs == 1)
     return formula, _open_ledger(rows, softmax)
 
 
@@ -95,8 +86,8 @@ def set_scores(ledger: Ledger, outputs: Ints) -> None:
 
 def log_of_loss(ledger: Ledger, formula: Formula) -> float:
     """Up to a constant. For a logistic loss over several outputs, the total weight stands in."""
-    if formula.row_damping and formula.log_scale < MAX_EXPONENT / 2:
-        losses = np.log1p(ledger.pair_sum * np.float32(formula.row_damping)) * ledger.given_weight
+    if formula.row_saturates and formula.log_scale < MAX_EXPONENT / 2:
+        losses = np.log1p(ledger.pair_sum * math.exp(-formula.log_scale)) * ledger.given_weight
         return math.log(losses.sum())
     return math.log(ledger.block_weight.sum()) - formula.log_scale
 
@@ -115,8 +106,8 @@ def _open_ledger(rows: Rows, softmax: bool) -> Ledger:
     if softmax:
         true_class[:n_rows] = rows.targets
     scores = aligned_zeros(signs.shape, np.int32)
-    blocks = np.zeros(-(-padded // BLOCK_ROWS))
-    return Ledger(scores, signs, true_class, given_weight, pair_sum, weight, blocks)
+    blocks = np.full(-(-padded // BLOCK_ROWS), float(min(padded, BLOCK_ROWS)))
+    return Ledger(n_rows, scores, signs, true_class, given_weight, pair_sum, weight, blocks)
 
 
 @inlined
@@ -125,12 +116,33 @@ def block_rows(ledger: Ledger, block: int) -> tuple[int, int]:
 
 
 @inlined
+def mean_weight(ledger: Ledger) -> float:
+    weight = 0.0
+    for block in range(len(ledger.block_weight)):
+        weight += ledger.block_weight[block]
+    return weight / ledger.n_rows
+
+
+@inlined
+def divided_by(formula: Formula, factor: float) -> Formula:
+    """The formula for every weight divided by `factor`."""
+    unit, log_scale, positive, negative, pair_saturates, row_saturates = formula
+    log_scale -= math.log(factor)
+    return Formula(unit, log_scale, positive, negative, pair_saturates, row_saturates)
+
+
+@inlined
+def _inverse_scale(lanes: Lanes, formula: Formula) -> Vector:
+    return exp(splat(np.float32(-formula.log_scale), lanes))
+
+
+@inlined
 def pair_weights(lanes: Lanes, ledger: Ledger, formula: Formula, at: int) -> tuple[Vector, Vector]:
     """The weights and the signs of the pairs from a flat index on."""
     sign = to_float(widen(load(ledger.signs, at, lanes)))
     odds = exp(formula.log_scale - sign * formula.unit * to_float(load(ledger.scores, at, lanes)))
-    if formula.pair_damping:
-        odds = odds / (1 + odds * formula.pair_damping)
+    if formula.pair_saturates:
+        odds = odds / (1 + odds * _inverse_scale(lanes, formula))
     return odds * where(sign > 0, formula.positive, sign * -formula.negative), sign
 
 
@@ -153,10 +165,13 @@ def _sum_pairs(lanes: Lanes, ledger: Ledger, formula: Formula, start: int, stop:
 def weigh_block(ledger: Ledger, formula: Formula, block: int) -> None:
     start, stop = block_rows(ledger, block)
     _sum_pairs(ledger.scores.shape[1], ledger, formula, start, stop)
-    sums = splat(np.float32(0), WIDE)
+    sums, damping = (
+        splat(np.float32(0), WIDE),
+        _inverse_scale(WIDE, formula) * formula.row_saturates,
+    )
     for row in range(start, stop, len(WIDE)):
         pairs = load(ledger.pair_sum, row, WIDE)
-        weight = pairs / (1 + pairs * formula.row_damping) * load(ledger.given_weight, row, WIDE)
+        weight = pairs / (1 + pairs * damping) * load(ledger.given_weight, row, WIDE)
         store(ledger.weight, row, weight)
         sums = sums + weight
     ledger.block_weight[block] = total(sums)

@@ -116,5 +116,5 @@ def _confirm(
             return fit, cost
         if len(booster) == 1:
             return None
-        booster.drop_last()
+        booster.drop()
         fill(booster, brief.load(design, max(code, cost.code)), max_trees=len(booster))

@@ -1,0 +1,137 @@
+"""Test errors beside the peers' and the paper's. The test rows choose nothing.
+
+python benchmarks/accuracy.py DATA_FOLDER
+"""
+
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+from common import (
+    PAPER_SETS,
+    Data,
+    geometric_mean,
+    heading,
+    load,
+    parser,
+    peer,
+    row,
+    set_names,
+    splits,
+)
+from sklearn.metrics import log_loss
+
+from hamboost import HamBoostClassifier
+
+SEEDS = (0, 1, 2)
+PEERS = ("LightGBM", "XGBoost", "random forest")
+# Kégl, arXiv:1312.6086: test error in percent, with its standard error or its spread over folds.
+PAPER = {
+    "pendigits": (2.1, 0.3),
+    "optdigits": (2.0, 0.3),
+    "letter": (2.1, 0.2),
+    "usps": (4.5, 0.5),
+    "isolet": (3.5, 0.5),
+    "balance": (6, 4),
+    "blood": (22, 4),
+    "wdbc": (3, 2),
+    "breast": (34, 13),
+    "ecoli": (15, 6),
+    "iris": (7, 6),
+    "pima": (24, 5),
+    "sonar": (13, 10),
+    "wine": (2, 3),
+}
+
+
+def spread(errors: Sequence[float]) -> str:
+    digits = 3 if np.mean(errors) < 0.1 else 2
+    return f"{np.mean(errors):.{digits}f} ± {np.std(errors):.{digits}f}"
+
+
+def measure(make: Callable[[Data], Any], folds: Sequence[Data]) -> tuple[float, float]:
+    """The error in percent and the log loss, as means over the folds."""
+    figures = []
+    for data in folds:
+        fitted, loss = make(data).fit(data.X, data.y), np.nan
+        if data.name in PAPER_SETS:
+            loss = log_loss(data.y_test, fitted.predict_proba(data.X_test))
+        figures.append((100 * data.error(fitted.predict(data.X_test)), loss))
+    error, loss = np.mean(figures, axis=0)
+    return error, loss
+
+
+def defaults(folder: Path, names: Sequence[str]) -> None:
+    heading("Defaults: test error (%)", "Data", "hamboost", *PEERS)
+    single_label, losses = [], {}
+    for name in names:
+        folds = list(splits(folder, name))
+        ours = [
+            measure(lambda _, s=seed: HamBoostClassifier(random_state=s), folds) for seed in SEEDS
+        ]
+        # At their defaults the two boosters draw nothing at random.
+        theirs = [
+            np.mean(
+                [measure(lambda d, p=each, s=seed: peer(p, d, 2, s), folds) for seed in seeds], 0
+            )
+            for each, seeds in zip(PEERS, (SEEDS[:1], SEEDS[:1], SEEDS), strict=True)
+        ]
+        errors = [error for error, _ in ours]
+        row(name, spread(errors), *(f"{error:.{3 if error < 0.1 else 2}f}" for error, _ in theirs))
+        if folds[0].y.ndim == 1:
+            single_label.append([np.mean(errors), *(error for error, _ in theirs)])
+        if name in PAPER_SETS:
+            losses[name] = [np.mean(ours, axis=0)[1], *(loss for _, loss in theirs)]
+    means = (f"{geometric_mean(column):.2f}" for column in zip(*single_label, strict=True))
+    row("Geometric mean, single-label", *means)
+    heading("Defaults: log loss", "Data", "hamboost", *PEERS)
+    for name, figures in losses.items():
+        row(name, *(f"{loss:.3f}" for loss in figures))
+
+
+def search(folder: Path, names: Sequence[str]) -> None:
+    heading("Search", "Data", "Test error (%)", "Paper", "Longest search (s)", "Choice for seed 0")
+    means = []
+    for data in (load(folder, name) for name in names if name in PAPER_SETS):
+        errors, times, fits = [], [], []
+        for seed in SEEDS:
+            start = time.perf_counter()
+            fits.append(HamBoostClassifier(search=True, random_state=seed).fit(data.X, data.y))
+            times.append(time.perf_counter() - start)
+            errors.append(100 * data.error(fits[-1].predict(data.X_test)))
+        chosen = fits[0].settings_
+        choice = (
+            f"{fits[0].n_estimators_} x {chosen.n_nodes}, {chosen.votes}, jitter {chosen.jitter}"
+        )
+        row(data.name, spread(errors), PAPER[data.name][0], f"{max(times):.0f}", choice)
+        means.append((np.mean(errors), PAPER[data.name][0]))
+    row("Mean", *(f"{mean:.2f}" for mean in np.mean(means, axis=0)), "", "")
+
+
+def papers_method(data: Data, threads: int) -> tuple[float, str]:
+    fitted = HamBoostClassifier(search=True, paper=True, n_jobs=threads).fit(data.X, data.y)
+    error = 100 * data.error(fitted.predict(data.X_test))
+    return error, f"{fitted.n_estimators_} x {fitted.settings_.n_nodes}"
+
+
+def paper(folder: Path, names: Sequence[str]) -> None:
+    heading("The paper's method", "Data", "Test error (%)", "Paper", "Trees x nodes")
+    for name in (name for name in names if name in PAPER):
+        published = "{} ± {}".format(*PAPER[name])
+        if name in PAPER_SETS:
+            error, choice = papers_method(load(folder, name), threads=-1)
+            row(name, f"{error:.2f}", published, choice)
+        else:
+            jobs = (joblib.delayed(papers_method)(data, 1) for data in splits(folder, name, 10))
+            errors = [error for error, _ in joblib.Parallel(-1)(jobs)]
+            row(name, f"{np.mean(errors):.1f} ± {np.std(errors):.1f}", published, "")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (defaults, search, paper)}
+    arguments = parser(__doc__, list(parts)).parse_args()
+    for name in arguments.parts:
+        parts[name](arguments.data, arguments.sets or set_names(arguments.data))
