@@ -27,6 +27,7 @@ from sklearn.metrics import log_loss
 from hamboost import HamBoostClassifier
 
 SEEDS = (0, 1, 2)
+PAPER_SECONDS = 300  # for each of the paper's searches
 PEERS = ("LightGBM", "XGBoost", "random forest")
 # Kégl, arXiv:1312.6086: test error in percent, with its standard error or its spread over folds.
 PAPER = {
@@ -112,7 +113,9 @@ def search(folder: Path, names: Sequence[str]) -> None:
 
 
 def papers_method(data: Data, threads: int) -> tuple[float, str]:
-    fitted = HamBoostClassifier(search=True, paper=True, n_jobs=threads).fit(data.X, data.y)
+    fitted = HamBoostClassifier(
+        search=True, paper=True, time_limit=PAPER_SECONDS, n_jobs=threads
+    ).fit(data.X, data.y)
     error = 100 * data.error(fitted.predict(data.X_test))
     return error, f"{fitted.n_estimators_} x {fitted.settings_.n_nodes}"
 

@@ -65,7 +65,7 @@ def test_the_number_of_trees_minimises_the_papers_smoothed_error():
 def test_the_horizon_doubles_until_the_minimum_is_inside_it():
     rows = prepare(*make_classification(1500, n_informative=12, n_classes=5, random_state=0)).rows
     race = Race(make_splits(rows, 3, 0), PAPER_RULE, Run(), lambda tasks: on_threads(tasks, 1), 1)
-    race.run([Settings(n_nodes=2, learning_rate=0.3)], max_trees=50_000)
+    race.run([Settings(n_nodes=2, learning_rate=0.3)], max_trees=50_000, drop_beyond=1)
     assert race.best().horizon >= 800
     assert race.best().n_trees <= 0.8 * race.best().horizon
 

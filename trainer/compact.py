@@ -29,11 +29,12 @@ def fill(booster: Booster, load: Load, max_trees: int) -> None:
 
 def fit_compact(booster: Booster, load: Load, max_trees: int, passes: int, run: Run) -> None:
     """Fill the room, then go over the trees again: each was grown blind to those after it."""
-    fill(booster, load, max_trees)
     for done in range(passes):
+        # New trees differ in size. The last pass lets the others adapt to any that came or went.
+        if done in (0, passes - 1):
+            fill(booster, load, max_trees)
         run.progress("Refitting", done, passes)
         for index in range(len(booster)):
-            if run.deadline.passed:
-                break
-            booster.refit(index)
-        fill(booster, load, max_trees)
+            if not run.deadline.passed:
+                booster.refit(index)
+    fill(booster, load, max_trees)

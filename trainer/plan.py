@@ -22,6 +22,7 @@ from hamboost.trainer.settings import (
     SMALL_TABLE_ROWS,
     Settings,
     default_settings,
+    paper_settings,
     require_integer,
     require_positive,
 )
@@ -73,7 +74,7 @@ class Plan:
         return self.n_trees is None or self.early_stopping or self.search
 
     def settings(self, rows: Rows) -> Settings:
-        return Settings(**self.given) if self.paper else default_settings(rows, **self.given)
+        return (paper_settings if self.paper else default_settings)(rows, **self.given)
 
 
 class Fit(NamedTuple):

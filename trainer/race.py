@@ -1,6 +1,5 @@
 """Growing candidates side by side on the same splits, and dropping those that fall behind."""
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import TypeAlias, TypeVar
@@ -79,9 +78,7 @@ class Race:
                     self.candidates[grown.settings] = grown
             self._run.progress(stage, index + 1, len(tasks))
 
-    def run(
-        self, entrants: Iterable[Settings], max_trees: int, drop_beyond: float = math.inf
-    ) -> None:
+    def run(self, entrants: Iterable[Settings], max_trees: int, drop_beyond: float) -> None:
         """Double the horizon of each entrant for as long as its best error lies near the end.
 
         One whose error is over `drop_beyond` times the leader's goes no further.

@@ -42,7 +42,7 @@ def _for_noisy_labels(base: Settings) -> dict[str, Any]:
 
 def race_paper(race: Race, rows: Rows, base: Settings, fixed: Collection[str], most: int) -> None:
     sizes = [base.n_nodes] if "n_nodes" in fixed else PAPER_TREE_SIZES
-    race.run([replace(base, n_nodes=size) for size in sizes], most)
+    race.run([replace(base, n_nodes=size) for size in sizes], most, drop_beyond=1.5)
 
 
 def race_widely(race: Race, rows: Rows, base: Settings, fixed: Collection[str], most: int) -> None:
@@ -50,7 +50,7 @@ def race_widely(race: Race, rows: Rows, base: Settings, fixed: Collection[str], 
     horizon = min(SCREENING_TREES, most)
     # Jitter seldom loses, but its gain is often too small for validation to see: start with it.
     leader = replace(base, jitter=JITTERS[0]) if "jitter" not in fixed and n_copies(rows) else base
-    race.run([base, leader], horizon)
+    race.run([base, leader], horizon, drop_beyond=1.3)
     for name in ("jitter", "n_nodes", "max_features", "learning_rate", "loss"):
         if name not in fixed and leader in race.candidates:
             rivals = [replace(leader, **{name: each}) for each in _alternatives(name, leader, rows)]

@@ -82,8 +82,17 @@ def default_settings(rows: Rows, **given: Any) -> Settings:
         subsample=min(sample_rows / n_rows, 0.7),
         alpha_bits=8,
     )
+    return _completed(settings, rows, given)
+
+
+def paper_settings(rows: Rows, **given: Any) -> Settings:
+    """The given settings, with the others as in the paper."""
+    return _completed(Settings(), rows, given)
+
+
+def _completed(settings: Settings, rows: Rows, given: dict[str, Any]) -> Settings:
     settings = replace(settings, **given)
-    cells_per_bin = settings.n_features(n_columns) * padded_width(rows.n_outputs)
+    cells_per_bin = settings.n_features(rows.features.shape[1]) * padded_width(rows.n_outputs)
     max_bins = min(max(HISTOGRAM_CELLS // cells_per_bin, MIN_DEFAULT_BINS), MAX_BINS)
     return replace(settings, max_bins=given.get("max_bins", max_bins))
 

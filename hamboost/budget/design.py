@@ -14,7 +14,7 @@ from hamboost.trainer.compact import Load, fit_compact
 from hamboost.trainer.fitting import Run, fit_forest
 from hamboost.trainer.jitter import augment, n_copies
 from hamboost.trainer.rows import Rows
-from hamboost.trainer.settings import Settings, Votes, default_settings
+from hamboost.trainer.settings import Settings, default_settings
 from hamboost.trainer.vocabulary import Vocabulary, choose_cuts
 
 PILOT_TREES, PILOT_NODES = 150, 8
@@ -31,7 +31,6 @@ class Design:
     # The learning rate times the root of the number of trees, which changes little with the size.
     strength: float
     passes: int
-    votes: Votes = "independent"
     alpha_bits: int = 1  # equal alphas take no room, and refitting makes up for them
     jitter: float | None = None
     share: float = 1.0  # of the budget
@@ -88,7 +87,6 @@ class Brief:
         chosen = {
             "n_nodes": design.n_nodes,
             "learning_rate": min(design.strength / math.sqrt(n_trees), 4.0),
-            "votes": design.votes,
             "alpha_bits": design.alpha_bits,
             "jitter": design.jitter,
             "max_features": min(FEATURES_PER_ROOT_OF_COLUMNS / math.sqrt(n_columns), 0.9),

@@ -62,15 +62,7 @@ class DesignSearch:
         guesses = [replace(self.best, vocabulary=vocabulary) for vocabulary in kinds]
         self._evaluate(guesses)
         self.best = min(guesses, key=self._error)
-        for field in (
-            "strength",
-            "n_nodes",
-            "vocabulary",
-            "votes",
-            "alpha_bits",
-            "strength",
-            "share",
-        ):
+        for field in ("strength", "n_nodes", "vocabulary", "alpha_bits", "strength", "share"):
             if SETTING_OF_FIELD.get(field, field) not in self._brief.given:
                 while self._step(self._neighbours(field)):
                     pass
@@ -96,7 +88,7 @@ class DesignSearch:
         return replace(design, passes=min(design.passes, max(int(work / per_pass) - 1, 0)))
 
     def _step(self, designs: Iterable[Design]) -> bool:
-        """Move to the best of these, if it is better. A tie goes to a smaller or better refitted one."""
+        """Move to the best of these, if it is better. A tie goes to less flash or more passes."""
         now, work = self.best, partial(self._brief.work, rows=self._rows)
         rivals = [
             design
@@ -127,8 +119,6 @@ class DesignSearch:
             kind, bits = now.vocabulary
             widths = [width for width in (bits - 1, bits + 1) if 1 <= width <= 10]
             yield from (replace(now, vocabulary=Vocabulary(kind, width)) for width in widths)
-        elif field == "votes" and self._rows.n_outputs > 1:
-            yield replace(now, votes="mirrored")
         elif field == "alpha_bits":
             yield replace(now, alpha_bits=4, strength=now.strength * 2)
         elif field == "share":

@@ -1,0 +1,139 @@
+"""Time every interface beside the fastest peer, in one run. Keep the machine otherwise idle.
+
+python benchmarks/speed.py DATA_FOLDER
+"""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import speed_commands
+import speed_prediction
+import speed_scaling
+from common import (
+    PAPER_SETS,
+    Data,
+    generate,
+    geometric_mean,
+    heading,
+    load,
+    parser,
+    peer,
+    row,
+    seconds,
+    trees_to_reach,
+)
+
+from hamboost import HamBoostClassifier
+
+# Rows, columns, classes and kind. None of these had a part in choosing the defaults.
+GENERATED = [
+    (200, 12, 3, "float"),
+    (3_000, 2_000, 2, "float"),
+    (5_000, 25, 10, "missing"),
+    (8_000, 18, 200, "float"),
+    (15_000, 32, 26, "integer"),
+    (25_000, 24, 4, "labels"),
+    (30_000, 5, 3, "integer"),
+    (50_000, 28, 2, "text"),
+    (2_000_000, 16, 2, "float"),
+]
+OTHER_SETS = ["adult", "occupancy", "shuttle", "emotions"]
+TUNED_FOR_SPEED = {"max_bin": 63, "colsample_bytree": 0.3}
+MOST_TREES = 1_500
+TWO_CLASS_ALLOWANCE = 0.003
+
+
+class Contest(NamedTuple):
+    """A fitted peer, and the hamboost fit with the fewest trees that is as accurate."""
+
+    data: Data
+    peer: Any
+    peer_error: float
+    peer_seconds: float
+    ours: HamBoostClassifier
+    reached: bool
+    seconds: float
+
+    @property
+    def ratio(self) -> float:
+        return self.peer_seconds / self.seconds
+
+    def cells(self) -> tuple[str, str]:
+        error = self.data.error(self.ours.predict(self.data.X_test))
+        outcome = f"**{self.ratio:.1f}x**" if self.reached else f"**not reached**: {error:.2%}"
+        return (
+            f"{self.peer_error:.2%} in {self.peer_seconds:.3g} s",
+            f"{self.ours.n_estimators} trees in {self.seconds:.2g} s, {outcome}",
+        )
+
+
+def contest(data: Data, longest: Any, name: str, threads: int, **settings: Any) -> Contest:
+    rival = peer(name, data, threads, **settings)
+    peer_seconds = seconds(partial(rival.fit, data.X, data.y), patience=1)
+    error = data.error(rival.predict(data.X_test))
+    n_trees = trees_to_reach(
+        longest, data, error + TWO_CLASS_ALLOWANCE * (longest.forest.n_outputs == 1)
+    )
+    ours = HamBoostClassifier(n_trees or MOST_TREES, n_jobs=threads)
+    our_seconds = seconds(partial(ours.fit, data.X, data.y), patience=1)
+    return Contest(data, rival, error, peer_seconds, ours, n_trees is not None, our_seconds)
+
+
+def longest_model(data: Data) -> Any:
+    """A shorter fit gives the same first trees, so one long fit shows how many are needed."""
+    return HamBoostClassifier(MOST_TREES if len(data.y) < 10**6 else 300).fit(data.X, data.y).model_
+
+
+def paper_sets(folder: Path, names: Sequence[str]) -> list[Contest]:
+    """Gives the contests with LightGBM on one thread."""
+    sets = [load(folder, name) for name in names if name in PAPER_SETS]
+    longest = [longest_model(data) for data in sets]
+    rivals = [("LightGBM", {}), ("XGBoost", {}), ("LightGBM", TUNED_FOR_SPEED)]
+    titles = ("LightGBM", "hamboost", "XGBoost", "hamboost", "LightGBM, tuned", "hamboost")
+    results = {}
+    for threads in (1, 2):
+        heading(f"Training to the peer's test error, {threads} thread(s)", "Data", *titles)
+        results[threads] = []
+        for data, model in zip(sets, longest, strict=True):
+            contests = [contest(data, model, name, threads, **changes) for name, changes in rivals]
+            row(data.name, *(cell for each in contests for cell in each.cells()))
+            results[threads].append(contests)
+        faster = (
+            min(each[:2], key=lambda one: one.peer_seconds).ratio for each in results[threads]
+        )
+        tuned = (each[2].ratio for each in results[threads])
+        print(
+            f"\nGeometric mean: {geometric_mean(faster):.0f}x the faster of the two defaults, "
+            f"and {geometric_mean(tuned):.0f}x the tuned LightGBM."
+        )
+    return [contests[0] for contests in results[1]]
+
+
+def other_sets(folder: Path) -> list[Contest]:
+    titles = ("LightGBM", "hamboost", "XGBoost", "hamboost")
+    heading("Training on other tables, 1 thread", "Data", *titles)
+    results = []
+    for source in [*OTHER_SETS, *GENERATED]:
+        data = load(folder, source) if isinstance(source, str) else generate(*source)
+        longest = longest_model(data)
+        contests = [contest(data, longest, name, 1) for name in ("LightGBM", "XGBoost")]
+        row(data.name, *(cell for each in contests for cell in each.cells()))
+        results.append(contests[0])
+    return results
+
+
+if __name__ == "__main__":
+    arguments = parser(__doc__, ["paper", "others", "scaling", "commands"]).parse_args()
+    fitted = []
+    if "paper" in arguments.parts:
+        fitted += paper_sets(arguments.data, arguments.sets or PAPER_SETS)
+    if "others" in arguments.parts:
+        fitted += other_sets(arguments.data)
+    if fitted:
+        speed_prediction.run([(each.data, each.peer, each.ours) for each in fitted if each.reached])
+    if "scaling" in arguments.parts:
+        speed_scaling.run()
+    if "commands" in arguments.parts:
+        speed_commands.run(arguments.data)
