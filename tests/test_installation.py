@@ -47,7 +47,7 @@ def install_and_use(requirement, tmp_path, **variables):
     shutil.copy(ROOT / "examples" / "digits.csv.gz", work)
     commands = [
         "train digits.csv.gz --label digit --trees 5 --export c,onnx",
-        "verify model.json digits.csv.gz --on host,onnx,cortex-m4 --c . --onnx model.onnx --rows 20",
+        "verify model.json --on host,onnx,cortex-m4 --c . --onnx model.onnx",
         "export model.json --format arduino -o arduino",
         "report model.json digits.csv.gz --mcu cortex-m0 -o report.html",
     ]
