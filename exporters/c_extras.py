@@ -49,12 +49,12 @@ def known_rows(model: Model, input: InputType) -> list[bytes]:
     for index, row in enumerate(rows):
         row[used] = around[(used + index) % 2, by_column[start + index * n_nodes // count]]
     return [
-        row.tobytes() + _scores(model, row.astype(np.float32)).astype("<i4").tobytes()
+        row.tobytes() + row_scores(model, row.astype(np.float32)).astype("<i4").tobytes()
         for row in rows
     ]
 
 
-def _scores(model: Model, row: Floats) -> Ints:
+def row_scores(model: Model, row: Floats) -> Ints:
     """One row without NaN, through every tree at once: exporting does not load Numba."""
     forest = model.forest
     node: Array = forest.first_node[:-1].copy()

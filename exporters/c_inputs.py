@@ -19,7 +19,9 @@ UNREACHABLE_INT32 = 2**31 - 1
 def resolve_input(model: Model, input: str | None) -> InputType:
     """The input type to export for, refused if it cannot hold what the trees were trained on."""
     if model.recipe:
-        raise InputError("a model with a window recipe cannot be exported to C")
+        if input not in (None, "int16"):
+            raise InputError(f"the C takes raw samples as int16, not {input}")
+        return "int16"
     if input is None:
         input = model.target.input if model.target else "float"
     if input not in INPUT_TYPES:

@@ -8,12 +8,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import jinja2
+import numpy as np
 
 from hamboost.exporters import c_extras, c_text
 from hamboost.exporters.c_inputs import c_type, input_dtype
+from hamboost.exporters.c_known_windows import known_length, known_windows
 from hamboost.exporters.c_tables import Layout, lower
 from hamboost.files import PathLike, write_files
 from hamboost.model import Model
+from hamboost.recipe import MAX_LENGTH
 
 _BYTES_PER_LINE = 16
 _OPTIONAL_TABLES = {
@@ -38,7 +41,8 @@ def export_c(
     """Write NAME.h and NAME.c into `directory`, and return their paths.
 
     `input` is the C type of a feature: float, int8, uint8, int16, uint16 or int32. By default it
-    is the type that the model was trained for, or else float.
+    is the type that the model was trained for, or else float. A model with a recipe takes raw
+    samples, which are always int16.
     """
     return write_sources(directory, c_files(model, name, input))
 
@@ -65,6 +69,9 @@ def c_files(model: Model, name: str = "model", input: str | None = None) -> dict
         alpha_sum=alpha_sum,
         probability_one=c_extras.PROBABILITY_ONE,
         tolerance=c_extras.PROBABILITY_TOLERANCE,
+        entry=entry_point(model, name),
+        scale=str(np.float32(model.recipe.scale)) if model.recipe else None,
+        max_length=MAX_LENGTH,
         **shared,
         **_enumerators(model),
     )
@@ -76,9 +83,8 @@ def c_files(model: Model, name: str = "model", input: str | None = None) -> dict
 
 def entry_point(model: Model, name: str = "model") -> str:
     """The function that the model was trained for, which is the one that is measured."""
-    if model.multilabel:
-        return f"{name}_predict_labels"
-    return f"{name}_predict_early" if model.early_exit else f"{name}_predict"
+    form = "_labels" if model.multilabel else "_early" if model.early_exit else ""
+    return f"{name}_predict{form}{'_window' if model.recipe else ''}"
 
 
 def render(template: str, name: str, **values: Any) -> str:
@@ -133,6 +139,7 @@ def _enumerators(model: Model) -> dict[str, Any]:
         categories.setdefault(feature.text, []).append(Enumerator(word, code, text or ""))
     return {
         "features": features,
+        "axes": numbered(list(model.recipe.axes) if model.recipe else []),
         "used": set(model.forest.used_features.tolist()),
         "classes": numbered([str(label) for label in model.classes]),
         "categories": categories,
@@ -142,9 +149,13 @@ def _enumerators(model: Model) -> dict[str, Any]:
 def _source_parts(model: Model, layout: Layout) -> dict[str, Any]:
     packed = {name: table.pack() for name, table in layout.tables.items()}
     packed["votes"] = layout.votes.pack()
-    known_rows = c_extras.known_rows(model, layout.input)
     class_names = [str(label) for label in model.classes]
     constants = _constants(model, layout)
+    if ranking := layout.ranking:
+        known_rows = known_windows(model, ranking)
+        constants |= ranking.constants | {"KNOWN_LENGTH": known_length(ranking.recipe)}
+    else:
+        known_rows = c_extras.known_rows(model, layout.input)
     return {
         "constants": constants,
         "types": _types(model, layout, short_keys=bool(constants.pop("SHORT_KEYS"))),
@@ -152,6 +163,7 @@ def _source_parts(model: Model, layout: Layout) -> dict[str, Any]:
         "n_table_bytes": layout.main_bytes,
         "avr_array_bytes": _INT_MAX,
         "margins": layout.margins.pack() if layout.margins else b"",
+        "window_tables": ranking.pack() if ranking else b"",
         "known_rows": known_rows,
         "class_names": class_names,
         "name_bytes": max(len(c_text.string_bytes(text)) for text in class_names) + 1,
@@ -199,6 +211,7 @@ def _types(model: Model, layout: Layout, short_keys: bool) -> dict[str, str]:
     short_sums = forest.alpha.sum() <= _INT_MAX
     short_keys = short_keys and layout.input in ("int8", "uint8", "int16")
     return {
+        **({"input": c_type(layout.input)} if layout.ranking else {}),
         "index": "unsigned" if greatest_index <= _UNSIGNED_MAX else "uint32_t",
         "record": "unsigned" if short_records else "uint32_t",
         "key": "int" if short_keys else "int32_t",

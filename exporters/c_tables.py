@@ -14,6 +14,7 @@ from hamboost.exporters.c_bits import Field, Table, above_least, shared_zeros
 from hamboost.exporters.c_inputs import resolve_input
 from hamboost.exporters.c_nodes import Encoding, Prices, Shape, encode_nodes, shape_of
 from hamboost.exporters.c_votes import Votes, encode_votes
+from hamboost.exporters.c_windows import Ranking, rank_features
 from hamboost.forest import Forest
 from hamboost.model import Model
 
@@ -25,12 +26,13 @@ _BYTES_PER_INSTRUCTION = 1.0
 class Layout:
     """Every decision about a model's tables. Nothing is packed until it is printed."""
 
-    input: InputType
+    input: InputType  # what the trees compare: a feature, or with a recipe its rank
     shape: Shape
     tables: dict[str, Table]  # one array holds these, in order, and then the votes
     votes: Votes
     margins: Table | None  # an array of their own, which only early exit links
     constants: dict[str, int]
+    ranking: Ranking | None  # with a recipe; its tables are an array of their own too
 
     @cached_property
     def main_bytes(self) -> int:
@@ -38,7 +40,7 @@ class Layout:
 
     @property
     def n_bytes(self) -> int:
-        return self.main_bytes + (self.margins.n_bytes if self.margins else 0)
+        return self.main_bytes + sum(part.n_bytes for part in (self.margins, self.ranking) if part)
 
 
 def table_bytes(model: Model, input: str | None = None) -> int:
@@ -48,7 +50,8 @@ def table_bytes(model: Model, input: str | None = None) -> int:
 
 def lower(model: Model, input: str | None = None) -> Layout:
     input = resolve_input(model, input)
-    forest = model.forest
+    ranking = rank_features(model.recipe, model.forest) if model.recipe else None
+    forest, input = (ranking.forest, ranking.input) if ranking else (model.forest, input)
     shape = shape_of(forest)
     worth = 0.0 if model.target and model.target.mcu else _BYTES_PER_INSTRUCTION
     # A row's path is a little longer than it would be in a balanced tree.
@@ -64,6 +67,7 @@ def lower(model: Model, input: str | None = None) -> Layout:
         encode_votes(model, shape, per_tree),
         margins,
         nodes.constants | trees.constants | {"MARGIN_SHIFT": margin_shift},
+        ranking,
     )
 
 

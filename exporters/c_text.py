@@ -11,7 +11,7 @@ _MAX_WORD = 40
 MAX_STRING_BYTES = 1023
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*")
 # A header of this name would hide the one that it includes.
-_RESERVED_NAMES = {"stdint", "arduino"}
+_RESERVED_NAMES = {"stddef", "stdint", "arduino"}
 
 
 def check_name(name: str) -> None:

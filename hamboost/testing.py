@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hamboost.chips import parity
+from hamboost.chips.inputs import inputs_of
 from hamboost.chips.running import HOST
 from hamboost.data.loading import load_for_model
 from hamboost.errors import InputError
@@ -23,8 +24,8 @@ def assert_exports_match(
 ) -> None:
     """Run the C in the folder `c` and the file `onnx`, and compare every score with the model's.
 
-    The C runs on this computer and on each of `chips`, on the rows in `data` and on generated
-    ones. A missing compiler or emulator is an error, so the test never passes unchecked.
+    The C runs on this computer and on each of `chips`, on the rows or recordings in `data` and
+    on generated ones. A missing compiler or emulator is an error, so it never passes unchecked.
     """
     __tracebackhide__ = True  # pytest then points at the caller's line
     if c is None and onnx is None:
@@ -34,13 +35,13 @@ def assert_exports_match(
     if not isinstance(model, Model):
         model = load(model)
     paths = [data] if isinstance(data, str | os.PathLike) else list(data)
-    features = model.encode(load_for_model(model, paths, labelled=False).X) if paths else None
+    inputs = inputs_of(model, load_for_model(model, paths, labelled=False).X) if paths else None
     targets = [HOST, *chips] if c is not None else []
     targets += [parity.ONNX] if onnx is not None else []
     verdicts = parity.verify(
         model,
         targets,
-        features,
+        inputs,
         c=None if c is None else Path(c),
         onnx=None if onnx is None else Path(onnx),
         name=name,

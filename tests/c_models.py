@@ -5,10 +5,23 @@ from dataclasses import replace
 import numpy as np
 from random_models import random_model
 
+from hamboost.chips.edge_windows import typical_windows
+from hamboost.columns import Column
 from hamboost.deployment import INPUT_TYPES, EarlyExit, Target
 from hamboost.forest import Forest, Tree
+from hamboost.recipe import KINDS, Recipe
+from hamboost.windows import sample_features
 
 WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wshadow", "-Werror"]
+RECIPES = [
+    Recipe(("x", "y", "z"), 52, 26),
+    Recipe(("a */", "a /*"), None, None, scale=2.0**-7),
+    Recipe(("mic",), 5, 9, scale=4096.0),
+    Recipe(tuple("abcdefghijklmnopq"), 1, 1, scale=0.1),
+    Recipe(("x", "y", "z"), 20, 1),
+    Recipe(("x", "y", "z"), 8, 8),
+    Recipe(("x", "y", "z"), None, None),
+]
 
 
 def varied_model(seed):
@@ -94,3 +107,23 @@ def at_its_slowest(model):
         return model
     margins = (2 * int(model.forest.alpha.sum()),) * len(model.early_exit.margins)
     return replace(model, early_exit=EarlyExit(model.early_exit.stride, margins))
+
+
+def window_model(seed, recipe=None, kinds=KINDS, **shape):
+    """A model with a recipe, whose thresholds are features of windows of every loudness."""
+    rng = np.random.default_rng([seed, 2])
+    recipe = recipe or RECIPES[seed % len(RECIPES)]
+    columns = tuple(map(Column, recipe.feature_names))
+    shape = {"n_classes": (3, 2, 7)[seed % 3], "multilabel": seed % 5 == 4, "max_alpha": 15} | shape
+    model = random_model(seed, n_columns=len(columns), columns=columns, recipe=recipe, **shape)
+    allowed = np.flatnonzero(np.isin(np.resize(KINDS, len(columns)), kinds))
+    feature = rng.choice(allowed, len(model.forest.feature))
+    features = sample_features(recipe, typical_windows(model, recipe, 50))
+    threshold = features[rng.integers(50, size=len(feature)), feature] + rng.random() // 0.5 / 2
+    early = seed % 4 == 1 and not model.multilabel
+    return replace(
+        model,
+        forest=replace(model.forest, feature=feature, threshold=threshold),
+        early_exit=EarlyExit(4, (12,) * ((len(model.forest) - 1) // 4)) if early else None,
+        target=Target("avr", "int16") if seed % 2 == 0 else None,
+    )

@@ -11,8 +11,22 @@ import numpy as np
 
 from hamboost.chips.catalog import chip_named
 from hamboost.exporters.c_bits import Table
+from hamboost.exporters.c_inputs import input_dtype
 from hamboost.exporters.c_tables import Layout, lower
+from hamboost.exporters.c_windows import Ranking
 from hamboost.model import Model
+from hamboost.recipe import KINDS, MAX_LENGTH
+
+_BANDS = frozenset(kind for kind in KINDS if kind.startswith(("change", "band")))
+_EXTREMES = frozenset(("min", "max", "range"))
+# The code that any kind of a group brings in.
+_KIND_CODE = {
+    _EXTREMES: 100,
+    _BANDS: 170,
+    frozenset(("variance", "energy")): 110,
+    frozenset(("crossings",)): 100,
+    frozenset(kind for kind in KINDS if kind.startswith("quarter")): 100,
+}
 
 
 def code_bound(model: Model, mcu: str, input: str | None = None) -> int:
@@ -23,19 +37,27 @@ def code_bound(model: Model, mcu: str, input: str | None = None) -> int:
     code += 64 * bool(model.early_exit)
     if model.forest.n_outputs > 1:
         code += 190 + 24 * layout.votes.n_words * layout.votes.unrolled
-    return math.ceil(code * chip_named(mcu).code_factor)
+    chip, window = chip_named(mcu), _window_code(layout.ranking) if layout.ranking else 0
+    return math.ceil(code * chip.code_factor + window * chip.window_code_factor)
 
 
 def stack_bound(model: Model, mcu: str, input: str | None = None) -> int:
-    """Bytes of stack: saved registers and spills, and for each class a total and a lane."""
+    """Bytes of stack: saved registers and spills, and for each class a total and a lane. With
+    a recipe, also the ranks and the calls that compute them."""
     chip_named(mcu)
-    n_outputs = model.forest.n_outputs
-    return 112 if n_outputs == 1 else 144 + 4 * (n_outputs + lower(model, input).votes.n_words)
+    layout, n_outputs = lower(model, input), model.forest.n_outputs
+    stack = 112 if n_outputs == 1 else 144 + 4 * (n_outputs + layout.votes.n_words)
+    if layout.ranking:
+        stack += 176 + len(layout.ranking.features) * input_dtype(layout.input).itemsize
+    return stack
 
 
-def instruction_bound(model: Model, mcu: str, input: str | None = None) -> int:
+def instruction_bound(
+    model: Model, mcu: str, input: str | None = None, length: int = MAX_LENGTH
+) -> int:
     """Instructions (on AVR, cycles) for a row that takes every tree's deepest path and never
-    exits early, so no input takes more."""
+    exits early, so no input takes more. With a recipe, it includes pushing a window's samples
+    and computing its features. A whole recording is taken to have `length` samples."""
     layout, forest = lower(model, input), model.forest
     depth = np.zeros(len(forest), np.intp)
     np.maximum.at(depth, layout.shape.tree, layout.shape.depth)
@@ -51,7 +73,28 @@ def instruction_bound(model: Model, mcu: str, input: str | None = None) -> int:
         per_tree += 6
     n_blocks = -(-len(forest) // block)
     total = per_node * int(depth.sum()) + per_tree * len(forest) + per_block * n_blocks + once
-    return math.ceil(total * chip_named(mcu).time_factor)
+    chip = chip_named(mcu)
+    window = _window_instructions(layout.ranking, length) if layout.ranking else 0
+    return math.ceil(total * chip.time_factor + window * chip.window_time_factor)
+
+
+def _window_code(ranking: Ranking) -> int:
+    kinds = sum(cost for group, cost in _KIND_CODE.items() if group & ranking.kinds)
+    return 560 + 100 * ranking.uses_norm + kinds
+
+
+def _window_instructions(ranking: Ranking, length: int) -> int:
+    n_axes, length = len(ranking.recipe.axes), ranking.recipe.length or length
+    total = length * (50 + 14 * n_axes)  # to push each sample, and to move it down
+    for feature in ranking.features.tolist():
+        channel, kind = feature // len(KINDS), KINDS[feature % len(KINDS)]
+        # The passes over the window, and the samples that they read at each step.
+        passes = 1 if kind == "mean" or kind in _EXTREMES else 2
+        reads = 4 if kind in _BANDS else 3 if kind == "crossings" else passes
+        per_read = 20 + (14 * n_axes if channel == n_axes else 0)
+        total += length * (passes * 28 + reads * per_read) + passes * 500
+        total += 80 + 24 * len(ranking.cuts).bit_length()
+    return total
 
 
 def _reading(layout: Layout, per_tree: bool) -> int:

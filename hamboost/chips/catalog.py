@@ -21,6 +21,9 @@ class Chip:
     # The most code and instructions that the runtime takes here, relative to a Cortex-M4.
     code_factor: float = 1.0
     time_factor: float = 1.0
+    # The same for the path from samples to features.
+    window_code_factor: float = 1.0
+    window_time_factor: float = 1.0
 
     @property
     def unit(self) -> str:
@@ -45,6 +48,8 @@ CHIPS = {
             packages=_ARM_PACKAGES,
             code_factor=1.2,
             time_factor=2.2,
+            window_code_factor=1.05,
+            window_time_factor=1.5,
         ),
         Chip(
             "cortex-m4",
@@ -69,6 +74,8 @@ CHIPS = {
             packages="",
             code_factor=1.25,
             time_factor=1.8,
+            window_code_factor=1.45,
+            window_time_factor=1.5,
         ),
         Chip(
             "avr",
@@ -83,6 +90,8 @@ CHIPS = {
             packages="gcc-avr avr-libc simavr",
             code_factor=2.4,
             time_factor=15.0,
+            window_code_factor=1.6,
+            window_time_factor=4.5,
         ),
     )
 }

@@ -14,9 +14,10 @@ from hamboost.model import Model
 
 # An exported string has no `*` in it, so this never starts inside one.
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
-_CONSTANT = re.compile(r'"[^"\n]*"|\w+')
+_CONSTANT = re.compile(r'"[^"\n]*"|[\w.+-]+')
 _ARRAY = re.compile(r'\b(\w+) ?\[[^;={}"]{1,200}= ?\{((?:"[^"]*"|[^"}]+)*+)\}')
-_ENUMERATOR = re.compile(r"\b([A-Z]\w*_(?:FEATURE|CLASS|CATEGORY)_\w+) ?= ?(\d+)")
+_ENUMERATOR = re.compile(r"\b([A-Z]\w*_(?:FEATURE|AXIS|CLASS|CATEGORY)_\w+) ?= ?(\d+)")
+_RECIPE = re.compile(r"# ?define (\w+_(?:SAMPLE_SCALE|WINDOW_LENGTH|HOP)) (\S+)")
 
 
 class Export(NamedTuple):
@@ -63,9 +64,9 @@ def staleness(model: Model, export: Export) -> str | None:
 
 
 def _constants(source: str) -> dict[str, list[str]]:
-    """Each array and enumerator, whatever a formatter has done to the spaces."""
+    """Each array, enumerator and part of the recipe, however it has been formatted."""
     code = " ".join(_COMMENT.sub(" ", source).split())
-    pairs = _ARRAY.findall(code) + _ENUMERATOR.findall(code)
+    pairs = _ARRAY.findall(code) + _ENUMERATOR.findall(code) + _RECIPE.findall(code)
     return {symbol: _CONSTANT.findall(values) for symbol, values in pairs}
 
 

@@ -4,11 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
-import numpy as np
-
-from hamboost.arrays import Array, Bytes, Floats
+from hamboost.arrays import Array, Bytes
 from hamboost.deployment import InputType
-from hamboost.errors import HamBoostError, InputError
+from hamboost.errors import HamBoostError
 from hamboost.exporters.c_inputs import c_type, input_dtype, resolve_input
 from hamboost.exporters.c_source import c_files, entry_point, render
 from hamboost.model import Model
@@ -30,13 +28,19 @@ class Firmware:
     output_bytes: int = 0
 
     @classmethod
-    def of(cls, model: Model, input: str | None = None) -> Self:
-        """A model's export, entered at the function that it was trained for."""
+    def of(cls, model: Model, input: str | None = None, length: int = 1) -> Self:
+        """A model's export, entered at the function that it was trained for. With a recipe, that
+        is reached by pushing a row's samples, of which a whole recording has up to `length`."""
         input = resolve_input(model, input)
         output_bytes = len(model.classes) if model.multilabel else 0
-        return cls(
-            c_files(model, input=input), entry_point(model), input, len(model.columns), output_bytes
+        files = c_files(model, input=input)
+        if not (recipe := model.recipe):
+            return cls(files, entry_point(model), input, len(model.columns), output_bytes)
+        files["hamboost-stream.c"] = render(
+            "stream_entry.c.j2", "model", model=model, length=length
         )
+        n_values = (recipe.length or length) * len(recipe.axes) + (recipe.length is None)
+        return cls(files, "hamboost_stream", input, n_values, output_bytes)
 
     @property
     def row_bytes(self) -> int:
@@ -61,22 +65,3 @@ class Run(NamedTuple):
     results: Bytes  # [rows, result_bytes]
     costs: Array  # [rows], in the chip's unit
     stack: int  # the most bytes that any row took
-
-
-def as_input(model: Model, features: Floats, input: InputType) -> Array:
-    """Encoded rows in the C's input type. A value that a tree reads must fit it exactly."""
-    if input == "float":
-        return features
-    used, limits = model.forest.used_features, np.iinfo(input)
-    read = features[:, used].astype(np.float64)
-    read[read == np.float32(limits.max)] = limits.max  # float32 rounds the greatest int32 up
-    unfit = ~((read == np.floor(read)) & (read >= limits.min) & (read <= limits.max))
-    if unfit.any():
-        row, at = np.argwhere(unfit)[0]
-        raise InputError(
-            f"row {row + 1}, column {model.columns[used[at]].name!r}: {read[row, at]:g} cannot be "
-            f"passed as {input}"
-        )
-    rows = np.zeros(features.shape, input_dtype(input))
-    rows[:, used] = read
-    return rows

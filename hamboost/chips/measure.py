@@ -1,15 +1,18 @@
 """What a model, or any other C, costs on a chip: from the linked binary and the emulator."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
-from hamboost.arrays import Array, Floats
+from hamboost.arrays import Array
 from hamboost.chips import running
 from hamboost.chips.catalog import Chip, chip_named
-from hamboost.chips.firmware import Firmware, as_input
+from hamboost.chips.firmware import Firmware
 from hamboost.chips.image import link
+from hamboost.chips.inputs import Inputs, c_rows, longest
 from hamboost.errors import InputError
 from hamboost.exporters.c_inputs import input_dtype
 from hamboost.exporters.c_tables import lower
+from hamboost.exporters.c_windows import state_bytes
 from hamboost.model import Model
 
 
@@ -19,7 +22,8 @@ class TooLargeError(InputError):
 
 class Footprint(NamedTuple):
     """Bytes in a program that only calls the entry point. Flash is the tables plus the code, which
-    includes that call and every library routine. RAM is static RAM."""
+    includes that call and every library routine. RAM is static RAM. With a recipe, the
+    program pushes samples one at a time, and its state is not counted: see `caller_ram`."""
 
     flash: int
     tables: int
@@ -39,17 +43,27 @@ class Profile(NamedTuple):
 def footprint(model: Model, mcu: str, input: str | None = None) -> Footprint:
     """Link the model for the chip, and refuse it if it does not fit."""
     chip = chip_named(mcu)
-    _require_room_for_data(model, chip, input)
-    linked = firmware_footprint(Firmware.of(model, input), mcu)
+    require_room_for_data(model, chip, input)
+    firmware = Firmware.of(model, input)
+    if model.recipe:  # a program that streams holds one sample beside the state, not a window
+        firmware = replace(firmware, n_features=len(model.recipe.axes))
+    linked = firmware_footprint(firmware, mcu)
     _require_room(linked.flash, chip.flash, "flash", chip)
     return linked
 
 
-def profile(model: Model, mcu: str, input: str | None, features: Floats) -> Profile:
-    """Run the model's entry point on encoded rows."""
-    _require_room_for_data(model, chip_named(mcu), input)
-    firmware = Firmware.of(model, input)
-    return firmware_profile(firmware, mcu, as_input(model, features, firmware.input))
+def profile(model: Model, mcu: str, input: str | None, inputs: Inputs) -> Profile:
+    """Run the model's entry point on encoded rows. With a recipe, push each window of int16
+    samples into an empty state, up to its label."""
+    length = longest(model, inputs)
+    require_room_for_data(model, chip_named(mcu), input, length)
+    firmware = Firmware.of(model, input, length)
+    return firmware_profile(firmware, mcu, c_rows(model, inputs, firmware.input))
+
+
+def caller_ram(model: Model, inputs: Inputs | None) -> int:
+    """The bytes of the streaming state that these windows need; 0 for a model of tables."""
+    return state_bytes(model.recipe, longest(model, inputs)) if model.recipe else 0
 
 
 def firmware_footprint(firmware: Firmware, mcu: str) -> Footprint:
@@ -63,13 +77,18 @@ def firmware_profile(firmware: Firmware, mcu: str, rows: Array) -> Profile:
     return Profile(run.stack, float(run.costs.mean()), int(run.costs.max()), unit)
 
 
-def _require_room_for_data(model: Model, chip: Chip, input: str | None) -> None:
+def require_room_for_data(model: Model, chip: Chip, input: str | None, length: int = 1) -> None:
     """Before compiling, which on a small chip fails obscurely for an array that is too large."""
     layout = lower(model, input)
     _require_room(layout.n_bytes + 1, chip.flash, "flash", chip, "at least ")
-    row_bytes = len(model.columns) * input_dtype(layout.input).itemsize
-    least_ram = row_bytes + layout.votes.n_words * 4 + model.forest.n_outputs * 2
-    _require_room(least_ram, chip.ram, "RAM with one row of features", chip, "at least ")
+    n_inputs = len(layout.ranking.features) if layout.ranking else len(model.columns)
+    least_ram = n_inputs * input_dtype(layout.input).itemsize
+    least_ram += layout.votes.n_words * 4 + model.forest.n_outputs * 2
+    held = "one row of features"
+    if model.recipe:
+        length = model.recipe.length or length
+        least_ram, held = least_ram + state_bytes(model.recipe, length), f"{length:,} samples"
+    _require_room(least_ram, chip.ram, f"RAM with {held}", chip, "at least ")
 
 
 def _require_room(needed: int, available: int, what: str, chip: Chip, bound: str = "") -> None:

@@ -10,12 +10,12 @@ from hamboost import decisions
 from hamboost.arrays import Array, Floats
 from hamboost.chips import measure, running
 from hamboost.chips.catalog import CHIPS
-from hamboost.chips.edge_rows import edge_rows
 from hamboost.chips.exported import Export, fresh_export, read_export, staleness
-from hamboost.chips.firmware import Firmware, FirmwareError, as_input
+from hamboost.chips.firmware import Firmware, FirmwareError
+from hamboost.chips.inputs import Inputs, c_rows, features_of, longest, walks, with_edges
 from hamboost.errors import InputError
 from hamboost.exporters.c_extras import PROBABILITY_ONE, PROBABILITY_TOLERANCE
-from hamboost.exporters.c_inputs import c_type, resolve_input
+from hamboost.exporters.c_inputs import c_type
 from hamboost.exporters.c_source import render
 from hamboost.model import Model
 
@@ -30,7 +30,7 @@ _WORK = {
     "riscv": 400_000,
     "avr": 20_000,
 }
-_LEAST_ROWS, _MOST_ROWS = 64, 40_000
+_LEAST_ROWS, _LEAST_WINDOWS, _MOST_ROWS = 64, 24, 40_000
 
 
 class Difference(NamedTuple):
@@ -80,27 +80,27 @@ class _Output(NamedTuple):
 def verify(
     model: Model,
     targets: Sequence[str],
-    features: Floats | None = None,
+    inputs: Inputs | None = None,
     *,
     c: Path | None = None,
     onnx: Path | None = None,
     name: str | None = None,
     input: str | None = None,
 ) -> Iterator[Verdict]:
-    """Run the files in `c` and `onnx`, or fresh exports, on encoded rows and on generated ones."""
+    """Run the files in `c` and `onnx`, or fresh exports, on `inputs` and on generated ones.
+
+    The inputs are encoded rows or, for a model with a recipe, windows of int16 samples.
+    """
     _check_targets(targets, c, onnx)
-    resolve_input(model, "float")  # refuses a model that no input type serves
-    if features is None:
-        features = np.empty((0, len(model.columns)), np.float32)
     export, stale = None, None
     if set(targets) != {ONNX}:
         export = read_export(model, c, name, input) if c else fresh_export(model, name, input)
         stale = staleness(model, export) if c else None
     for target in dict.fromkeys(targets):
         if export is None or target == ONNX:
-            yield _verify_onnx(model, onnx, features)
+            yield _verify_onnx(model, onnx, inputs)
         else:
-            verdict = _verify_c(model, export, target, features)
+            verdict = _verify_c(model, export, target, inputs)
             yield verdict._replace(
                 problem="\n".join(filter(None, [verdict.problem, stale])) or None
             )
@@ -123,23 +123,28 @@ def _check_targets(targets: Sequence[str], c: Path | None, onnx: Path | None) ->
         raise InputError("C files were given, but neither host nor a chip is among the targets")
 
 
-def _verify_c(model: Model, export: Export, target: str, features: Floats) -> Verdict:
+def _verify_c(model: Model, export: Export, target: str, given: Inputs | None) -> Verdict:
+    inputs = with_edges(model, given, export.input, _most_rows(model, target))
+    length = longest(model, inputs)
     if target in CHIPS:
         measure.footprint(model, target, export.input)  # refuses a model that does not fit
-    generated = edge_rows(model, export.input, _most_rows(model, target))
-    rows = np.concatenate([as_input(model, features, export.input), generated])
-    outputs = _c_outputs(model, rows.astype(np.float32))
+        measure.require_room_for_data(model, CHIPS[target], export.input, longest(model, given))
+    rows = c_rows(model, inputs, export.input) if model.recipe else np.asarray(inputs)
+    features = features_of(model, inputs)
+    outputs = _c_outputs(model, features)
     widths = [output.expected.shape[1] for output in outputs]
-    probe = render("probe.c.j2", export.name, model=model, input_type=c_type(export.input))
+    probe = render(
+        "probe.c.j2", export.name, model=model, input_type=c_type(export.input), length=length
+    )
     files = {**export.files, "hamboost-probe.c": probe}
     output_bytes = 4 * (sum(widths) + 1)
-    firmware = Firmware(files, "hamboost_probe", export.input, len(model.columns), output_bytes)
+    firmware = Firmware(files, "hamboost_probe", export.input, rows.shape[1], output_bytes)
     try:
         values = running.run_for_integers(firmware, target, rows)
     except FirmwareError as error:
         return Verdict(target, 0, 0, str(error))
     *found, self_test = np.split(values, np.cumsum(widths), axis=1)
-    verdict = _compare(model, target, rows, len(features), outputs, found)
+    verdict = _compare(model, target, features if model.recipe else rows, given, outputs, found)
     if self_test.any():
         return verdict._replace(problem=f"{export.name}_self_test returned {self_test[0, 0]}")
     return verdict
@@ -162,17 +167,24 @@ def _c_outputs(model: Model, features: Floats) -> list[_Output]:
         ]
     if model.early_exit:
         outputs.append(_Output("predict_early", model.encoded_early_exit(features)[0][:, None]))
+    if model.recipe:
+        streamed = outputs[-1].expected if model.early_exit else decided
+        outputs += [
+            _Output("push", streamed),
+            _Output("faults of push", np.zeros_like(scores[:, :1])),
+        ]
     return outputs
 
 
-def _verify_onnx(model: Model, file: Path | None, features: Floats) -> Verdict:
+def _verify_onnx(model: Model, file: Path | None, given: Inputs | None) -> Verdict:
     from hamboost.chips.onnx_runner import run_onnx
     from hamboost.exporters.onnx_graph import onnx_bytes
 
     content = file.read_bytes() if file else onnx_bytes(model)
-    rows = np.concatenate([features, edge_rows(model, "float", _most_rows(model, ONNX))])
+    inputs = with_edges(model, given, "float", _most_rows(model, ONNX))
+    rows = features_of(model, inputs)
     try:
-        result = run_onnx(model, content, rows)
+        result = run_onnx(model, content, inputs)
     except InputError as error:
         return Verdict(ONNX, 0, 0, str(error))
     scores = model.encoded_scores(rows)
@@ -183,24 +195,29 @@ def _verify_onnx(model: Model, file: Path | None, features: Floats) -> Verdict:
         _Output("probabilities", shares, ONNX_TOLERANCE),
     ]
     found = [result.scores, result.label.reshape(len(rows), -1), result.probabilities]
-    return _compare(model, ONNX, rows, len(features), outputs, found)
+    return _compare(model, ONNX, rows, given, outputs, found)
 
 
 def _most_rows(model: Model, target: str) -> int:
     work = _WORK[CHIPS[target].family if target in CHIPS else target]
     # Adding up the votes of about 16 classes takes as long as walking a tree.
-    row_work = (len(model.forest) + 16) * (1 + model.forest.n_outputs // 16)
-    return min(max(work // row_work, _LEAST_ROWS), _MOST_ROWS)
+    row_work = (walks(model) + 16) * (1 + model.forest.n_outputs // 16)
+    return min(max(work // row_work, _LEAST_WINDOWS if model.recipe else _LEAST_ROWS), _MOST_ROWS)
 
 
 def _compare(
-    model: Model, target: str, rows: Array, n_given: int, outputs: list[_Output], found: list[Array]
+    model: Model,
+    target: str,
+    rows: Array,
+    given: Inputs | None,
+    outputs: list[_Output],
+    found: list[Array],
 ) -> Verdict:
     wrong = np.array([~_agrees(*pair).all(axis=1) for pair in zip(outputs, found, strict=True)])
     differing = np.flatnonzero(wrong.any(axis=0))
     if not len(differing):
         return Verdict(target, len(rows), 0)
-    row = int(differing[0])
+    row, n_given = int(differing[0]), 0 if given is None else len(given)
     which = int(wrong[:, row].argmax())
     first = Difference(
         "data" if row < n_given else "generated",

@@ -32,6 +32,7 @@ def export(
         The prefix of every C symbol, and the name of the .h and .c.
     input
         The C type of a feature. By default, the type that the model was trained for, or float.
+        A model of recordings takes int16 samples.
     """
     from hamboost.files import refuse_overwriting
     from hamboost.model import load

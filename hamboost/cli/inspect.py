@@ -8,7 +8,7 @@ from hamboost.deployment import InputType
 from hamboost.errors import InputError
 
 if TYPE_CHECKING:
-    from hamboost.arrays import Floats
+    from hamboost.chips.inputs import Inputs
     from hamboost.model import Model
 
 _MOST_LISTED = 12
@@ -34,7 +34,7 @@ def inspect(
     model
         The model file.
     data
-        Rows on which to count instructions. Without any, rows are generated from the thresholds.
+        Rows or recordings on which to count instructions. Without any, they are generated.
         The mean is then only a guide, above all with early exit.
     mcu
         cortex-m0, cortex-m4, rv32 or avr. By default, the chip that the model was trained for.
@@ -47,7 +47,8 @@ def inspect(
     json
         Print JSON.
     """
-    from hamboost.cli.rows import encoded_rows
+    from hamboost.chips.inputs import walks
+    from hamboost.cli.rows import read_inputs
     from hamboost.errors import MissingToolError
     from hamboost.model import load
 
@@ -61,9 +62,9 @@ def inspect(
         raise InputError("rows are only run on a chip: choose one with --mcu")
     if chip:
         if rows is None:
-            rows = min(max(_COUNTED_WORK // len(loaded.forest), _LEAST_ROWS), _MOST_ROWS)
+            rows = min(max(_COUNTED_WORK // walks(loaded), _LEAST_ROWS), _MOST_ROWS)
         try:
-            facts |= _measure(loaded, chip, input, encoded_rows(loaded, data, rows), rows)
+            facts |= _measure(loaded, chip, input, read_inputs(loaded, data, rows), rows)
         except MissingToolError as error:
             if mcu or data:
                 raise
@@ -75,6 +76,9 @@ def inspect(
 
 
 def _describe(model: "Model", input: str | None) -> dict[str, Any]:
+    from msgspec import to_builtins
+
+    from hamboost.exporters.c_inputs import resolve_input
     from hamboost.exporters.c_tables import lower
 
     forest = model.forest
@@ -95,36 +99,42 @@ def _describe(model: "Model", input: str | None) -> dict[str, Any]:
         "alpha_range": [int(forest.alpha.min()), int(forest.alpha.max())],
         "early_exit_stride": model.early_exit.stride if model.early_exit else None,
         "trained_for": model.target.mcu if model.target else None,
-        "input": layout.input,
+        "input": resolve_input(model, input),
         "tables": layout.n_bytes,
+        **({"recipe": to_builtins(model.recipe)} if model.recipe else {}),
     }
 
 
 def _measure(
-    model: "Model", mcu: str, input: str | None, features: "Floats | None", n_rows: int
+    model: "Model", mcu: str, input: str | None, inputs: "Inputs | None", n_rows: int
 ) -> dict[str, Any]:
-    import numpy as np
-
     from hamboost.chips import bounds, catalog, measure, toolchain
-    from hamboost.chips.edge_rows import typical_rows
+    from hamboost.chips.inputs import longest, typical_inputs
     from hamboost.exporters.c_inputs import resolve_input
     from hamboost.exporters.c_source import entry_point
 
     chip, input = catalog.chip_named(mcu), resolve_input(model, input)
     footprint = measure.footprint(model, mcu, input)
-    generated = features is None
-    if features is None:
-        features = typical_rows(model, input, n_rows).astype(np.float32)
-    return {
+    generated = inputs is None
+    if inputs is None:
+        inputs = typical_inputs(model, input, n_rows)
+    profile, length = measure.profile(model, mcu, input, inputs), longest(model, inputs)
+    facts = {
         "mcu": mcu,
         "compiler": toolchain.cross_compiler(chip).name,
         "entry": entry_point(model),
         **footprint._asdict(),
-        **measure.profile(model, mcu, input, features)._asdict(),
-        "instruction_bound": bounds.instruction_bound(model, mcu, input),
-        "rows": len(features),
+        **profile._asdict(),
+        "instruction_bound": bounds.instruction_bound(model, mcu, input, length),
+        "rows": len(inputs),
         "rows_generated": generated,
     }
+    if model.recipe:
+        state = measure.caller_ram(model, inputs)
+        facts["entry"] = "model_push" if model.recipe.length else "model_push and model_finish"
+        facts |= {"samples": length, "state": state}
+        facts["total_ram"] = footprint.ram + state + profile.stack
+    return facts
 
 
 def _print_rules(model: "Model", index: int, json: bool) -> None:
@@ -150,11 +160,17 @@ def _print_facts(facts: dict[str, Any]) -> None:
         "Trees": "{trees:,}, with {nodes:,} nodes, at most {depth} deep".format_map(facts),
         "Alphas": f"{low:,} to {high:,}",
     }
+    if recipe := facts.get("recipe"):
+        lines["Axes"] = f"{_listed(recipe['axes'])}, scaled by {recipe['scale']:g}"
+        window = (
+            "{length:,} samples, one every {hop:,}" if recipe["length"] else "a whole recording"
+        )
+        lines["Window"] = window.format_map(recipe)
     if stride := facts["early_exit_stride"]:
         lines["Early exit"] = f"checked every {stride} trees"
     lines["C tables"] = f"{facts['tables']:,} B for {facts['input']} input"
     if "mcu" in facts:
-        kind = "generated rows" if facts["rows_generated"] else "rows"
+        kind = "generated " * facts["rows_generated"] + ("windows" if recipe else "rows")
         lines |= {
             "Chip": f"{facts['mcu']}, calling {facts['entry']}, built with {facts['compiler']}",
             "Flash": "{flash:,} B: {tables:,} of tables, {code:,} of code".format_map(facts),
@@ -165,6 +181,9 @@ def _print_facts(facts: dict[str, Any]) -> None:
                 f"on {facts['rows']:,} {kind}; never above {facts['instruction_bound']:,}"
             ),
         }
+    if "state" in facts:
+        lines["State"] = "{state:,} B for {samples:,} samples".format_map(facts)
+        lines["RAM in all"] = f"{facts['total_ram']:,} B"
     for title, text in lines.items():
         output.out().print(output.plain(f"{title:<14}{text}"))
 

@@ -3,16 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
-from hamboost.arrays import Floats
+from hamboost.chips.inputs import Inputs, inputs_of, spread
 from hamboost.cli import output
 from hamboost.errors import InputError
 from hamboost.model import Model
 
 
-def encoded_rows(model: Model, data: Sequence[Path], most: int | None) -> Floats | None:
-    """At most `most` of the rows in these files, evenly spaced. None if there are no files."""
+def read_inputs(model: Model, data: Sequence[Path], most: int | None) -> Inputs | None:
+    """At most `most` of the rows or windows in these files, evenly spaced. None without files."""
     if most is not None and most < 1:
         raise InputError(f"--rows must be at least 1, not {most}")
     if not data:
@@ -21,7 +19,5 @@ def encoded_rows(model: Model, data: Sequence[Path], most: int | None) -> Floats
 
     examples = load_for_model(model, list(data), labelled=False)
     output.notes(examples.notes)
-    features = model.encode(examples.X)
-    if most is None or most >= len(features):
-        return features
-    return features[np.arange(most) * len(features) // most]
+    inputs = inputs_of(model, examples.X)
+    return inputs if most is None else spread(inputs, most)

@@ -9,7 +9,7 @@ from hamboost.problem import Problem
 from hamboost.trainer.validation import Validation
 from hamboost.training import Trained
 
-PROFILED_ROWS = 200
+PROFILED_ROWS, PROFILED_WINDOWS = 200, 20
 
 
 def print_summary(problem: Problem, trained: Trained, held_out: str, seconds: float) -> None:
@@ -48,13 +48,15 @@ def print_summary(problem: Problem, trained: Trained, held_out: str, seconds: fl
 
 
 def print_trade_off(
-    problem: Problem, models: Sequence[tuple[str, Path, Trained]], held_out: str
+    X: object, models: Sequence[tuple[str, Path, Trained]], held_out: str
 ) -> None:
-    """A row for each budget."""
-    from hamboost.chips.measure import profile
+    """A row for each budget. `X` is the training data, as `Model.scores` takes it."""
+    from hamboost.chips.inputs import inputs_of, spread
+    from hamboost.chips.measure import TooLargeError, profile
     from hamboost.errors import MissingToolError
 
-    sample = problem.rows.features[:: max(len(problem.rows) // PROFILED_ROWS, 1)]
+    first = models[0][2].model  # all have the same columns and recipe
+    sample = spread(inputs_of(first, X), PROFILED_WINDOWS if first.recipe else PROFILED_ROWS)
     rows, unit, note = [], "", ""
     for budget, path, (model, fit, cost) in models:
         assert cost and fit.validation and model.target and model.target.mcu
@@ -63,6 +65,8 @@ def print_trade_off(
             mean = f"{profile(model, model.target.mcu, None, sample).mean_instructions:,.0f}"
         except MissingToolError:
             mean = "no emulator"
+        except TooLargeError:
+            mean = "a recording outgrows the RAM"
         error, flash = f"{fit.validation.error:.2%}", f"{cost.flash:,}"
         rows.append((budget, error, flash, mean, f"{cost.instructions:,}", path))
     headers = ("Budget", "Validation error", "Flash", f"Mean {unit}", f"Most {unit}", "Model")

@@ -202,7 +202,7 @@ def train(
     if len(destinations) == 1:
         summary.print_summary(problem, trained, held_out, seconds)
     else:
-        summary.print_trade_off(problem, [result[:3] for result in results], held_out)
+        summary.print_trade_off(examples.X, [result[:3] for result in results], held_out)
     paths = [str(path) for *_, saved in results for path in saved]
     output.out().print(f"Wrote {output.plain(', '.join(paths))}")
 

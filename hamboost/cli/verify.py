@@ -24,14 +24,15 @@ def verify(
     """Compile and run the exports, and compare every score with the model's.
 
     The rows are yours, and generated ones: each threshold and its neighbours, NaN, infinities,
-    -0.0 and the input type's limits. The exit status is 1 if anything differs.
+    -0.0 and the input type's limits. A model of recordings is run from raw samples, as whole
+    windows and as a stream. The exit status is 1 if anything differs.
 
     Parameters
     ----------
     model
         The model file.
     data
-        Tables of rows to try. They need no labels.
+        Tables or recordings to try. They need no labels.
     on
         Any of host, onnx, cortex-m0, cortex-m4, rv32 and avr, with commas between.
         By default, host, onnx and the chip that the model was trained for.
@@ -49,14 +50,14 @@ def verify(
         Print the results as JSON.
     """
     from hamboost.chips import parity
-    from hamboost.cli.rows import encoded_rows
+    from hamboost.cli.rows import read_inputs
     from hamboost.model import load
 
     loaded = load(model)
     targets = parity.default_targets(loaded) if on is None else output.comma_list(on)
-    features = encoded_rows(loaded, data, rows)
+    inputs = read_inputs(loaded, data, rows)
     verdicts = []
-    for verdict in parity.verify(loaded, targets, features, c=c, onnx=onnx, name=name, input=input):
+    for verdict in parity.verify(loaded, targets, inputs, c=c, onnx=onnx, name=name, input=input):
         verdicts.append(verdict)
         if not json:
             output.out().print("\n".join(map(output.plain, str(verdict).split("\n"))))

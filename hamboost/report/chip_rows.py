@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from hamboost.arrays import Floats
 from hamboost.chips import measure
 from hamboost.chips.catalog import CHIPS, Chip, chip_named
+from hamboost.chips.inputs import Inputs, inputs_of, spread, walks
 from hamboost.errors import HamBoostError
 from hamboost.model import Model
 from hamboost.report.assessment import Assessment
@@ -16,7 +16,7 @@ _TREE_WALKS = 10_000
 
 
 class ChipRow(NamedTuple):
-    """What could be measured, and the reason for what could not."""
+    """What could be measured, and the reason for what could not. RAM includes a stream's state."""
 
     chip: Chip
     footprint: measure.Footprint | None
@@ -31,18 +31,19 @@ def chip_rows(assessment: Assessment, names: Sequence[str] | None) -> list[ChipR
     if not chips:
         return []
     model = assessment.model
-    wanted = min(max(_TREE_WALKS // len(model.forest), _FEWEST_ROWS), _MOST_ROWS)
-    features = model.encode(assessment.X)
-    features = features[:: -(-len(features) // wanted)]
-    return [_measure(model, chip, features) for chip in chips]
+    inputs = inputs_of(model, assessment.X)
+    wanted = min(max(_TREE_WALKS // walks(model, inputs), _FEWEST_ROWS), _MOST_ROWS)
+    state = measure.caller_ram(model, inputs)
+    return [_measure(model, chip, spread(inputs, wanted), state) for chip in chips]
 
 
-def _measure(model: Model, chip: Chip, features: Floats) -> ChipRow:
+def _measure(model: Model, chip: Chip, inputs: Inputs, state: int) -> ChipRow:
     footprint = profile = remark = None
     try:
         footprint = measure.footprint(model, chip.name)
-        profile = measure.profile(model, chip.name, None, features)
+        footprint = footprint._replace(ram=footprint.ram + state)
+        profile = measure.profile(model, chip.name, None, inputs)
     except HamBoostError as error:
         verdict = "Does not fit" if isinstance(error, measure.TooLargeError) else "Not measured"
         remark = f"{verdict}: {error}"
-    return ChipRow(chip, footprint, profile, remark, len(features))
+    return ChipRow(chip, footprint, profile, remark, len(inputs))
