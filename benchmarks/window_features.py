@@ -5,11 +5,11 @@
 Errors are of five folds that never split a recording.
 """
 
-import argparse
 import time
 from pathlib import Path
 
 import numpy as np
+from common import heading, parser, row
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import StratifiedGroupKFold, cross_val_score
 
@@ -48,14 +48,11 @@ def seconds_for_a_million() -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="holds recordings/st_har and so on")
-    folder = parser.parse_args().data / "recordings"
-
-    print(f"| Data | Window | {' | '.join(SUBSETS)} |\n|---|---|{'--:|' * len(SUBSETS)}")
-    for name, window in WINDOWS.items():
-        cells = " | ".join(f"{error:.2%}" for error in errors(folder / name))
-        print(f"| {name} | {window} | {cells} |", flush=True)
+    arguments = parser(__doc__).parse_args()
+    heading("Error of a default random forest", "Data", "Window", *SUBSETS)
+    for name in arguments.sets or WINDOWS:
+        found = errors(arguments.data / "recordings" / name)
+        row(name, WINDOWS[name], *(f"{error:.2%}" for error in found))
     print(f"\nA million samples of 3 axes, half overlapping: {seconds_for_a_million():.2f} s")
 
 

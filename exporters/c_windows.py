@@ -78,7 +78,8 @@ def rank_features(recipe: Recipe, forest: Forest) -> Ranking:
     if not len(cuts):  # every tree is a lone leaf, and C has no empty array
         features, cuts = np.zeros(1, np.int32), np.zeros(1, np.int64)
     # A rank counts the cuts that a value reaches, so reaching cut j is a rank of j + 1 or more.
-    return Ranking(recipe, features, cuts, replace(forest, feature=column, threshold=cut + 1))
+    ranked = replace(forest, feature=column.astype(np.int32), threshold=cut.astype(np.float32) + 1)
+    return Ranking(recipe, features, cuts, ranked)
 
 
 def state_bytes(recipe: Recipe, length: int) -> int:

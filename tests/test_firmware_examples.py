@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import unicorn
+from c_models import window_model
 from random_models import random_model
 
 from hamboost import export_c, export_onnx
@@ -31,9 +32,30 @@ def project(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
 
 
+def assert_runs_on_an_uno(library, ram):
+    """Its sketch builds within this much static RAM, and passes the self-test."""
+    build = Path("sketch").resolve()
+    build.mkdir()
+    # Debian's Arduino core uses DECIMAL_DIG, which its avr-gcc leaves undefined in C++.
+    command = f"""arduino-builder -compile -fqbn arduino:avr:uno -hardware {ARDUINO}/hardware
+        -hardware {ARDUINO}-builder -tools /usr/bin -libraries {library.parent}
+        -prefs=compiler.cpp.extra_flags=-DDECIMAL_DIG=__DECIMAL_DIG__""".split()
+    sketch = library / "examples/Predict/Predict.ino"
+    subprocess.run([*command, "-build-path", build, sketch], check=True)
+    assert Image((build / "Predict.ino.elf").read_bytes()).ram < ram
+
+    board = ["timeout", "20", "simavr", "-m", "atmega328p", "-f", "16000000", "Predict.ino.elf"]
+    with subprocess.Popen(
+        board, cwd=build, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+    ) as running:
+        line = next((line for line in running.stderr if b"self-test" in line), b"")
+        running.terminate()
+    assert b"self-test passed" in line
+
+
 @pytest.mark.toolchain("arduino-builder", "avr-gcc", "simavr")
 @pytest.mark.parametrize("multilabel", [False, True])
-def test_the_sketch_builds_for_the_uno_and_passes_its_self_test(multilabel, tmp_path):
+def test_the_sketch_builds_for_the_uno_and_passes_its_self_test(multilabel):
     random_model(0, n_classes=10, n_trees=250, multilabel=multilabel).save("model.json")
     assert (
         main(
@@ -51,29 +73,26 @@ def test_the_sketch_builds_for_the_uno_and_passes_its_self_test(multilabel, tmp_
         == 0
     )
     assert main(["verify", "model.json", "--on", "host", "--c", "libraries/pets"]) == 0
-    Path("build").mkdir()
-    command = f"""arduino-builder -compile -fqbn arduino:avr:uno -hardware {ARDUINO}/hardware
-        -hardware {ARDUINO}-builder -tools /usr/bin -libraries libraries
-        -prefs=compiler.cpp.extra_flags=-DDECIMAL_DIG=__DECIMAL_DIG__
-        libraries/pets/examples/Predict/Predict.ino""".split()
-    # Debian's Arduino core uses DECIMAL_DIG, which its avr-gcc leaves undefined in C++.
-    subprocess.run([*command[:-1], "-build-path", tmp_path / "build", command[-1]], check=True)
-    assert Image(Path("build/Predict.ino.elf").read_bytes()).ram < 300  # the serial buffers
+    assert_runs_on_an_uno(Path("libraries/pets"), ram=300)  # the serial buffers
 
-    board = [
-        "timeout",
-        "20",
-        "simavr",
-        "-m",
-        "atmega328p",
-        "-f",
-        "16000000",
-        "build/Predict.ino.elf",
-    ]
-    with subprocess.Popen(board, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as running:
-        line = next((line for line in running.stderr if b"self-test" in line), b"")
-        running.terminate()
-    assert b"self-test passed" in line
+
+@pytest.mark.toolchain("arduino-builder", "avr-gcc", "simavr")
+@pytest.mark.parametrize("seed", [1, 4, 29])  # whole recordings, multi-label, and both
+def test_the_other_streaming_sketches(seed):
+    window_model(seed).save("model.json")
+    assert main(["export", "model.json", "--format", "arduino", "-o", "libraries/model"]) == 0
+    assert_runs_on_an_uno(Path("libraries/model"), ram=1_550)
+
+
+@pytest.mark.toolchain("arduino-builder", "avr-gcc", "simavr")
+def test_the_guide_leads_from_recordings_to_a_sketch():
+    Path("examples").symlink_to(EXAMPLES)
+    guide = (EXAMPLES.parent / "docs/recordings.md").read_text()
+    script = "".join(re.findall(r"```sh\n(.*?)```", guide, re.DOTALL))
+    printed = subprocess.check_output(["bash", "-ec", script], text=True)
+    assert printed.count(" s: walking") >= 17 and "avr: ok" in printed
+    assert int(re.search(r"RAM in all +(\d+) B", printed)[1]) <= 512
+    assert_runs_on_an_uno(Path("build/activity/libraries/activity"), ram=314 + 300)
 
 
 @pytest.mark.toolchain("cmake", "make", "arm-none-eabi-gcc")
