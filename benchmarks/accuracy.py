@@ -5,6 +5,7 @@ python benchmarks/accuracy.py DATA_FOLDER
 
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -65,7 +66,15 @@ def measure(make: Callable[[Data], Any], folds: Sequence[Data]) -> tuple[float, 
     return error, loss
 
 
-def defaults(folder: Path, names: Sequence[str]) -> None:
+def measure_peers(folds: Sequence[Data]) -> list[Any]:
+    """At their defaults the two boosters draw nothing at random, so one seed will do."""
+    return [
+        np.mean([measure(partial(peer, name, threads=None, seed=seed), folds) for seed in seeds], 0)
+        for name, seeds in zip(PEERS, (SEEDS[:1], SEEDS[:1], SEEDS), strict=True)
+    ]
+
+
+def defaults(folder: Path, names: Sequence[str], memory: joblib.Memory) -> None:
     heading("Defaults: test error (%)", "Data", "hamboost", *PEERS)
     single_label, losses = [], {}
     for name in names:
@@ -73,13 +82,7 @@ def defaults(folder: Path, names: Sequence[str]) -> None:
         ours = [
             measure(lambda _, s=seed: HamBoostClassifier(random_state=s), folds) for seed in SEEDS
         ]
-        # At their defaults the two boosters draw nothing at random.
-        theirs = [
-            np.mean(
-                [measure(lambda d, p=each, s=seed: peer(p, d, 2, s), folds) for seed in seeds], 0
-            )
-            for each, seeds in zip(PEERS, (SEEDS[:1], SEEDS[:1], SEEDS), strict=True)
-        ]
+        theirs = memory.cache(measure_peers)(folds)
         errors = [error for error, _ in ours]
         row(name, spread(errors), *(f"{error:.{3 if error < 0.1 else 2}f}" for error, _ in theirs))
         if folds[0].y.ndim == 1:
@@ -134,7 +137,10 @@ def paper(folder: Path, names: Sequence[str]) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (defaults, search, paper)}
-    arguments = parser(__doc__, list(parts)).parse_args()
+    options = parser(__doc__, ["defaults", "search", "paper"])
+    options.add_argument("--cache", help="a folder that keeps the peers' errors between runs")
+    arguments = options.parse_args()
+    memory = joblib.Memory(arguments.cache, verbose=0)
+    parts = {"defaults": partial(defaults, memory=memory), "search": search, "paper": paper}
     for name in arguments.parts:
         parts[name](arguments.data, arguments.sets or set_names(arguments.data))

@@ -100,7 +100,7 @@ def generate(n_rows: int, n_columns: int, n_classes: int, kind: str = "float") -
     return Data(name.replace(" labels,", " float,"), X[:n_rows], y[:n_rows], X[n_rows:], y[n_rows:])
 
 
-def peer(name: str, data: Data, threads: int, seed: int = 0, **settings: Any) -> Any:
+def peer(name: str, data: Data, threads: int | None, seed: int = 0, **settings: Any) -> Any:
     """An unfitted peer with its defaults. Both boosters take text as categories."""
     from sklearn.multioutput import MultiOutputClassifier
 

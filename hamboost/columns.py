@@ -44,8 +44,14 @@ def default_names(count: int) -> list[str]:
     return [f"x{index}" for index in range(count)]
 
 
+def as_pandas(rows: Any) -> Any:
+    """An Arrow or Polars table as a DataFrame, so that its names count; anything else as it is."""
+    return rows.to_pandas() if hasattr(rows, "to_pandas") else rows
+
+
 def encode(columns: Sequence[Column], rows: Any) -> Floats:
     """Rows as the trees see them: a DataFrame is matched by name, anything else by position."""
+    rows = as_pandas(rows)
     if hasattr(rows, "columns") and hasattr(rows, "iloc"):
         rows = _select(columns, rows)
         if any(column.is_text for column in columns) or not _is_numeric(rows):
@@ -91,7 +97,7 @@ def _select(columns: Sequence[Column], frame: Any) -> Any:
         return frame
     position = {name: at for at, name in enumerate(present)}
     absent = [name for name in names if name not in position]
-    if absent and len(present) == len(names) and names == default_names(len(names)):
+    if absent == names and len(present) == len(names) and names == default_names(len(names)):
         return frame
     if absent:
         raise InputError(f"the data lacks the model's column(s) {', '.join(map(repr, absent))}")
@@ -125,6 +131,8 @@ def numbers(name: str, values: Any) -> Floats:
     """One numeric column as float32, with every kind of missing value as NaN."""
     import pandas as pd
 
+    if values.dtype.kind in "mMc":
+        raise InputError(f"column {name!r} must hold real numbers, not {values.dtype}")
     try:
         with np.errstate(over="ignore"):
             return np.asarray(pd.Series(values).to_numpy(np.float32, na_value=np.nan))

@@ -14,10 +14,12 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 
 from hamboost import decisions
 from hamboost.arrays import Array, Doubles, Ints
+from hamboost.columns import as_pandas
 from hamboost.deployment import InputType
 from hamboost.errors import InputError
 from hamboost.model import Model
-from hamboost.problem import ClassWeight, Problem, prepare
+from hamboost.problem import Problem, prepare
+from hamboost.targets import ClassWeight
 from hamboost.trainer.early_exit import DEFAULT_SHARE
 from hamboost.trainer.fitting import Run
 from hamboost.trainer.plan import Fit, Plan
@@ -134,38 +136,22 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         Rows with the same `groups` value never straddle a validation split. `X_val` and `y_val`
         take the place of those splits, and turn early stopping on.
         """
-        continuing = self.warm_start and hasattr(self, "model_")
-        label_names = _label_names(y)
         X = self._check_rows(X)
-        if y is None:
-            raise InputError("fit requires y to be passed, but the target y is None")
-        if not continuing:
-            validate_data(self, X, skip_check_array=True)
-        problem = prepare(
-            X,
-            self._check_labels(y),
-            sample_weight=sample_weight,
-            class_weight=self.class_weight,
-            groups=groups,
-            label_names=label_names,
-            like=self.model_ if continuing else None,
-        )
-        if (X_val is None) != (y_val is None):
-            raise InputError("X_val and y_val must be given together")
+        continuing = self.warm_start and hasattr(self, "model_")
+        like = self.model_ if continuing else None
+        problem = self._prepare(X, y, like, sample_weight=sample_weight, groups=groups)
         outside = None
-        if X_val is not None:
-            outside = prepare(
-                self._check_rows(X_val),
-                y_val,
-                class_weight=self.class_weight,
-                label_names=label_names,
-                like=problem,
-            ).rows
+        if X_val is not None or y_val is not None:
+            if X_val is None or y_val is None:
+                raise InputError("X_val and y_val must be given together")
+            outside = self._prepare(self._check_rows(X_val), y_val, like=problem).rows
         plan = self._plan(problem, early_stopping=self.early_stopping or outside is not None)
         earlier = self._continued(plan) if continuing else None
         self.model_, self._fit, self.cost_ = train(
             problem, plan, self._deployment(), self._run(), outside, earlier
         )
+        if not continuing:
+            validate_data(self, X, skip_check_array=True)  # notes the columns' number and names
         self.settings_, self.validation_ = self._fit.settings, self._fit.validation
         self.n_estimators_ = len(self.model_.forest)
         n_classes = len(problem.classes)
@@ -238,6 +224,7 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _check_rows(self, X: Any) -> Any:
         """A DataFrame as it is, for the model to match by name; anything else as a 2-D array."""
+        X = as_pandas(X)
         if hasattr(X, "iloc") and X.ndim == 2:
             return X
         # scikit-learn's check takes longer than predicting one row, so plain tables skip it.
@@ -247,13 +234,17 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             X = np.array(X, dtype=object)  # or numbers beside text would turn into text
         return check_array(X, dtype=None, ensure_all_finite=False, estimator=self)
 
-    def _check_labels(self, y: Any) -> Array:
+    def _prepare(self, X: Any, y: Any, like: Problem | Model | None, **per_row: Any) -> Problem:
+        if y is None:
+            raise InputError("fit requires y to be passed, but the target y is None")
+        y = as_pandas(y)
         labels = np.asarray(y.toarray() if hasattr(y, "toarray") else y)
         if labels.ndim == 2 and labels.shape[1] == 1:
             labels = column_or_1d(labels, warn=True)
         if labels.dtype.kind in "fc":
             check_classification_targets(check_array(labels, ensure_2d=False, input_name="y"))
-        return labels
+        names, weights = _label_names(y), self.class_weight
+        return prepare(X, labels, class_weight=weights, label_names=names, like=like, **per_row)
 
     def _plan(self, problem: Problem, early_stopping: bool) -> Plan:
         given = {field.name: getattr(self, field.name) for field in fields(Settings)}
@@ -278,6 +269,10 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return Run.of(int(seed), self.n_jobs)
 
     def _continued(self, plan: Plan) -> Fit:
+        if plan.early_stopping or plan.search:
+            raise InputError(
+                "warm_start adds exactly the trees asked for: it cannot stop early or search"
+            )
         if plan.n_trees is None or plan.n_trees < self.n_estimators_:
             raise InputError(f"warm_start needs n_estimators of at least {self.n_estimators_}")
         settings = replace(self._fit.settings, **plan.given)

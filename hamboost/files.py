@@ -11,13 +11,21 @@ from hamboost.errors import InputError
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
+def require_writable(path: Path) -> None:
+    """Also worth calling before long work, whose result would otherwise be lost."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"cannot write {path}: it exists, and is not a regular file")
+    folder = next(parent for parent in path.resolve().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise InputError(f"cannot write {path}: {folder} is not a writable folder")
+
+
 def write_files(contents: Mapping[Path, bytes]) -> None:
     """Write every file beside its destination first, and only then rename them into place."""
     staged: dict[Path, Path] = {}
     try:
         for path, content in contents.items():
-            if path.exists() and not path.is_file():
-                raise InputError(f"cannot write {path}: it exists, and is not a regular file")
+            require_writable(path)
             destination = path.resolve()
             destination.parent.mkdir(parents=True, exist_ok=True)
             draft = destination.with_name(f".hamboost-{secrets.token_hex(8)}.tmp")

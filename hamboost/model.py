@@ -52,6 +52,9 @@ class Model:
             if len(self.early_exit.margins) != (len(self.forest) - 1) // self.early_exit.stride:
                 raise InputError("the early-exit margins do not match the number of trees")
 
+    def __hash__(self) -> int:
+        return hash(self.fingerprint)
+
     def __repr__(self) -> str:
         return (
             f"<Model: {len(self.forest)} trees, {len(self.forest.feature)} nodes, "
@@ -75,11 +78,8 @@ class Model:
 
     def encoded_scores(self, features: Floats, n_jobs: int | None = None) -> Ints:
         """The scores of rows as `encode` gives them, and as the C takes them."""
-        if features.ndim != 2 or features.shape[1] != len(self.columns):
-            raise InputError(f"expected [rows, {len(self.columns)}], not {features.shape}")
-        return decisions.class_scores(
-            self._predictor.outputs(to_float32(features), n_jobs), self.multilabel
-        )
+        outputs = self._predictor.outputs(self._checked(features), n_jobs)
+        return decisions.class_scores(outputs, self.multilabel)
 
     def staged_scores(self, X: Any, stride: int = 1) -> Iterator[Ints]:
         """The scores after every `stride` trees, and after the last."""
@@ -150,9 +150,15 @@ class Model:
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
+    def _checked(self, features: Floats) -> Floats:
+        """The kernel trusts the width."""
+        if features.ndim != 2 or features.shape[1] != len(self.columns):
+            raise InputError(f"expected [rows, {len(self.columns)}], not {features.shape}")
+        return to_float32(features)
+
     def _stages(self, features: Floats, stride: int) -> Iterator[Ints]:
         ends = range(stride, len(self.forest) + stride, stride)
-        for outputs in self._predictor.stages(to_float32(features), ends):
+        for outputs in self._predictor.stages(self._checked(features), ends):
             yield decisions.class_scores(outputs, self.multilabel)
 
     def _check_columns(self) -> None:

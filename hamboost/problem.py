@@ -1,14 +1,14 @@
 """Users' training data, checked and turned into the trainer's rows and the model's description."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Literal, TypeAlias
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import msgspec
 import numpy as np
 
-from hamboost import limits
-from hamboost.arrays import Array, Bools, Doubles, Floats, Indices
+from hamboost import limits, targets
+from hamboost.arrays import Bools, Floats, Indices
 from hamboost.columns import Column, default_names, encode, factorize_text
 from hamboost.deployment import Target
 from hamboost.errors import InputError
@@ -17,12 +17,11 @@ from hamboost.jit import kernel, strided
 from hamboost.model import Model
 from hamboost.modelfile import Label
 from hamboost.recipe import Recipe
+from hamboost.targets import ClassWeight
 from hamboost.trainer.categories import rank_categories, recode
 from hamboost.trainer.plan import Fit
 from hamboost.trainer.rows import Rows
 from hamboost.trainer.settings import Settings
-
-ClassWeight: TypeAlias = Mapping[Any, float] | Literal["balanced"] | None
 
 # In a column with many categories, the rare ones share the code of unseen text. A code of their
 # own would let the trees learn their few rows' labels by heart.
@@ -37,6 +36,10 @@ class Problem:
     classes: tuple[Label, ...]
     label: str | None = None
     recipe: Recipe | None = None
+
+    @property
+    def multilabel(self) -> bool:
+        return self.rows.multilabel
 
     def model(self, fit: Fit, target: Target | None = None) -> Model:
         return Model(
@@ -71,85 +74,39 @@ def prepare(
     like: Problem | Model | None = None,
 ) -> Problem:
     """With `like`, the rows are coded by its columns and classes instead of their own."""
-    y = _labels(y, len(X))
-    weights = _sample_weights(sample_weight, len(y))
-    if class_weight is not None:
-        weights = weights * _class_weights(class_weight, y, weights > 0, label_names)
+    y = targets.check_labels(y, len(X))
+    if like:
+        y = targets.align_labels(y, label_names, like.classes, like.multilabel)
+    weights = targets.row_weights(
+        y, sample_weight, class_weight, like.classes if like else label_names
+    )
     if recipe:
         from hamboost.windows import window_features
 
         X = window_features(recipe, X)
-    if not weights.any():
-        raise InputError("every row's weight is zero")
     groups = _groups(groups, weights > 0)
     if not weights.all():
         kept = weights > 0
         X, y, weights = X[kept], y[kept], weights[kept]
 
-    classes = like.classes if like else _classes(y, label_names)
+    classes = like.classes if like else targets.classes_of(y, label_names)
     columns = like.columns if like else _columns(X, recipe)
     limits.require_at_most(
         len(y) * len(classes), limits.MAX_ROWS_TIMES_CLASSES, "rows times classes"
     )
     features = encode(columns, X)
-    rows = Rows(features, _targets(y, classes), len(classes), weights / weights.max(), groups)
+    n_codes = {at: len(column.categories) for at, column in enumerate(columns) if column.is_text}
+    rows = Rows(features, targets.indices(y, classes), len(classes), weights, groups, n_codes)
     columns = _note_contents(columns, features)
     if not like:
         rows, columns = _order_categories(rows, columns)
     label = label_names[0] if len(label_names) == 1 else None
-    return Problem(rows, columns, classes, label, recipe)
-
-
-def _labels(y: Any, n_rows: int) -> Array:
-    labels = np.asarray(y)
-    if labels.ndim == 2 and labels.shape[1] == 1:
-        labels = labels[:, 0]
-    if labels.ndim not in (1, 2) or len(labels) != n_rows or n_rows == 0:
-        raise InputError(f"X has {n_rows} rows, and y has shape {labels.shape}")
-    limits.require_at_most(n_rows, limits.MAX_ROWS, "rows")
-    if labels.ndim == 2:
-        if not np.isin(labels, (0, 1)).all():
-            raise InputError("several label columns mean multi-label, and must hold only 0 and 1")
-        return labels.astype(np.bool_)
-    if labels.dtype == object:
-        if len({isinstance(label, str) for label in labels}) > 1 or None in labels:
-            raise InputError("the labels mix text with numbers or missing values")
-        labels = np.array(labels.tolist())
-    if labels.dtype.kind not in "biufU" or (
-        labels.dtype.kind == "f" and not np.isfinite(labels).all()
-    ):
-        raise InputError("labels must be text, booleans or finite numbers")
-    return labels
-
-
-def _sample_weights(sample_weight: Any, n_rows: int) -> Doubles:
-    weights = np.ones(n_rows) if sample_weight is None else np.asarray(sample_weight, np.float64)
-    if weights.shape not in ((), (n_rows,)):
-        raise InputError(f"sample_weight has shape {weights.shape}, and there are {n_rows} rows")
-    if not (np.isfinite(weights) & (weights >= 0)).all():
-        raise InputError("weights must be finite and not negative")
-    return np.broadcast_to(weights, n_rows)
-
-
-def _class_weights(asked: ClassWeight, y: Array, counted: Bools, names: Sequence[str]) -> Doubles:
-    """Each row's class weight; for multi-label, the mean over its labels."""
-    if y.ndim == 2:
-        classes, counts = list(names or range(y.shape[1])), y[counted].sum(axis=0)
-    else:
-        distinct, index = np.unique(y, return_inverse=True)
-        classes, counts = distinct.tolist(), np.bincount(index[counted], minlength=len(distinct))
-    if isinstance(asked, Mapping):
-        unknown = [key for key in asked if key not in classes]
-        if unknown and any(label not in asked for label in classes):
-            raise InputError(f"class_weight names {unknown[0]!r}, which is not a class")
-        weights = _sample_weights([asked.get(label, 1) for label in classes], len(classes))
-    elif asked == "balanced":
-        weights = counts.sum() / np.count_nonzero(counts) / np.maximum(counts, 1)
-    else:
-        raise InputError(f"class_weight must be 'balanced' or a dict, not {asked!r}")
-    if y.ndim == 2:
-        return np.where(y.any(axis=1), (y * weights).sum(axis=1) / np.maximum(y.sum(axis=1), 1), 1)
-    return weights[index]
+    problem = Problem(rows, columns, classes, label, recipe)
+    try:
+        problem.blank_model().to_json()
+    except UnicodeEncodeError as error:
+        raise InputError(f"{error.object!r} is not valid text, and could not be saved") from None
+    return problem
 
 
 def _groups(groups: Any, kept: Bools) -> Indices | None:
@@ -161,29 +118,6 @@ def _groups(groups: Any, kept: Bools) -> Indices | None:
     if (index == index[0]).all():
         raise InputError("validation by group needs at least two groups, and there is one")
     return index
-
-
-def _classes(y: Array, label_names: Sequence[str]) -> tuple[Label, ...]:
-    classes: tuple[Label, ...] = (
-        tuple(label_names or range(y.shape[1])) if y.ndim == 2 else tuple(np.unique(y).tolist())
-    )
-    if len(classes) < 2:
-        raise InputError(
-            f"training needs two or more classes, and there is one class: {classes[0]!r}"
-        )
-    limits.require_at_most(len(classes), limits.MAX_CLASSES, "classes")
-    return classes
-
-
-def _targets(y: Array, classes: Sequence[Label]) -> Array:
-    if y.ndim == 2:
-        if y.shape[1] != len(classes):
-            raise InputError(f"y has {y.shape[1]} label columns, not {len(classes)}")
-        return y
-    known = np.isin(y, classes)
-    if not known.all():
-        raise InputError(f"the label {y[~known][0].item()!r} is not among the training classes")
-    return np.searchsorted(np.array(classes), y)
 
 
 def _columns(X: Any, recipe: Recipe | None) -> tuple[Column, ...]:
@@ -215,13 +149,28 @@ def _column(name: str, values: Any) -> Column:
         raise InputError(
             f"column {name!r} holds dates or times: turn them into numbers, or drop it"
         )
+    if values.dtype.kind == "U" and _is_number(values).all():
+        return Column(name)  # beside a text column, NumPy turns numbers into text too
     if kind not in ("string", "categorical"):
         return Column(name)  # numbers kept as objects; a stray word among them is an error later
     index, names = factorize_text(values)
     counts = np.bincount(index + 1, minlength=len(names) + 1)[1:]
+    if kind == "string" and len(names) > MANY_CATEGORIES and 0.9 < _is_number(names).mean() < 1:
+        word = names[int(_is_number(names).argmin())]
+        raise InputError(
+            f"column {name!r} holds numbers and the word {word!r}: make that a missing value, "
+            "or give the column a categorical type"
+        )
     least = MIN_CATEGORY_ROWS if len(names) > MANY_CATEGORIES else 1
     common = [text for text, count in zip(names, counts, strict=True) if count >= least]
     return Column(name, categories=(None, *common))
+
+
+def _is_number(texts: Any) -> Bools:
+    import pandas as pd
+
+    cells = pd.Series(texts)
+    return np.asarray(pd.to_numeric(cells, errors="coerce").notna() | (cells == "nan"))
 
 
 @kernel
@@ -258,9 +207,8 @@ def _note_contents(columns: Sequence[Column], features: Floats) -> tuple[Column,
 
 
 def _order_categories(rows: Rows, columns: Sequence[Column]) -> tuple[Rows, tuple[Column, ...]]:
-    n_codes = {at: len(column.categories) for at, column in enumerate(columns) if column.is_text}
-    ranks, ordered = rank_categories(rows, n_codes), list(columns)
+    ranks, ordered = rank_categories(rows, rows.n_codes), list(columns)
     for at, rank in ranks.items():
         categories = tuple(columns[at].categories[code] for code in np.argsort(rank))
         ordered[at] = msgspec.structs.replace(columns[at], categories=categories)
-    return recode(replace(rows, n_codes=n_codes), ranks), tuple(ordered)
+    return recode(rows, ranks), tuple(ordered)

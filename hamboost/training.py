@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+
 from hamboost.deployment import INPUT_TYPES, InputType, Target
 from hamboost.errors import InputError
 from hamboost.model import Model
@@ -49,6 +51,8 @@ def train(
     if not (target and deployment.is_limited):
         fit = carry_out(plan, problem.rows, run, outside, earlier)
         return Trained(problem.model(fit, target), fit)
+    if "max_bins" in plan.given:
+        raise InputError("under a budget the search chooses the thresholds: leave max_bins out")
     if earlier or plan.paper:
         raise InputError(
             "a budget has its own search, so it goes with neither paper nor warm_start"
@@ -75,11 +79,21 @@ def _target(problem: Problem, deployment: Deployment) -> Target | None:
         raise InputError(f"unknown input type {input!r}: choose from {', '.join(INPUT_TYPES)}")
     if problem.recipe and input != "int16":
         raise InputError(f"the C takes raw samples as int16, not {input}")
-    for column in problem.columns if input != "float" else ():
+    if input != "float" and not problem.recipe:
+        _require_whole_numbers(problem, input)
+    return Target(deployment.mcu, input)
+
+
+def _require_whole_numbers(problem: Problem, input: InputType) -> None:
+    features, limits = problem.rows.features, np.iinfo(input)
+    for column, low, high in zip(problem.columns, features.min(0), features.max(0), strict=True):
         if column.has_fractions or column.has_missing:
             held = "fractions" if column.has_fractions else "missing values"
-            raise InputError(
-                f"column {column.name!r} holds {held}, which {input} input cannot carry: "
-                "use float input, or leave the column out"
-            )
-    return Target(deployment.mcu, input)
+        elif low < limits.min or high > np.float32(limits.max):
+            held = f"values from {low:g} to {high:g}"
+        else:
+            continue
+        raise InputError(
+            f"column {column.name!r} holds {held}, which {input} input cannot carry: "
+            "use another input type, or leave the column out"
+        )

@@ -77,6 +77,7 @@ def test_a_list_of_budgets_keeps_a_model_for_each(train):
         (["-o", "rows.csv"], {}, "also an input"),
         (["-o", "model.c", "--export", "c"], {}, "would overwrite"),
         (["-o", "."], {}, "is a folder"),
+        (["-o", "rows.csv/model.json"], {}, "not a writable folder"),
         (["--export", "rust"], {}, "'rust'"),
         (["--trees", "0"], {}, "number of trees"),
         (["--flash", "lots"], {}, "not a size"),

@@ -132,6 +132,8 @@ def test_constant_columns_give_the_commonest_class():
         ({"learning_rate": float("nan")}, [0, 1, 1], "learning_rate"),
         ({"votes": "both"}, [0, 1, 1], "votes"),
         ({"class_weight": {5: 2}}, [0, 1, 1], "not a class"),
+        ({}, np.array([0, 1, 2**63], np.uint64), "below 2"),
+        ({}, ["a", "b", "\udc80"], "not valid text"),
         ({"mcu": "z80"}, [0, 1, 1], "unknown chip"),
         ({"input": "int16"}, [0, 1, 1], "holds fractions"),
     ],
@@ -174,3 +176,44 @@ def test_early_exit_saves_trees_and_changes_few_labels(n_classes):
     new = features[4000:]
     assert 0 < (clf.model_.predict_early(new) != clf.predict(new)).mean() < 0.012
     assert clf.model_.encoded_early_exit(new)[1].mean() < 100
+
+
+def test_an_input_type_must_hold_the_training_values():
+    with pytest.raises(InputError, match="values from 0 to 160, which int8"):
+        HamBoostClassifier(5, input="int8").fit(X * 10, y)
+
+
+@pytest.mark.parametrize("weights", [np.r_[1e200, np.full(99, 1e-200)], np.full(100, 1e308)])
+def test_extreme_weights_train(weights):
+    clf = HamBoostClassifier(10, class_weight={0: 2}).fit(X[:100], y[:100], weights)
+    assert clf.predict(X[:1]) == y[0]
+
+
+def test_other_frames_match_by_name_and_a_shifted_one_is_refused():
+    import pyarrow
+
+    table = pyarrow.table({f"x{at}": column for at, column in enumerate(X.T)})
+    clf = HamBoostClassifier(10).fit(table, y)
+    assert np.array_equal(clf.predict(table.select(table.column_names[::-1])), clf.predict(X))
+    with pytest.raises(InputError, match="lacks the model's column"):
+        clf.predict(table.rename_columns(["id", *table.column_names[:-1]]))
+
+
+def test_numbers_never_turn_silently_into_categories():
+    values = np.linspace(0, 1, 100).round(3)
+    as_text = np.array([[value, "a"] for value in values])
+    assert HamBoostClassifier(10).fit(as_text, values > 0.5).score(as_text, values > 0.5) > 0.97
+    with pytest.raises(InputError, match="holds numbers and the word 'n/a'"):
+        HamBoostClassifier(10).fit(pd.DataFrame({"v": [*as_text[1:, 0], "n/a"]}), values > 0.5)
+
+
+def test_validation_labels_are_matched_to_the_training_ones():
+    labels = pd.DataFrame({"left": X[:, 26] > 8, "right": X[:, 45] > 8})
+    clf = HamBoostClassifier(40).fit(X, labels, X_val=X, y_val=labels[["right", "left"]])
+    assert clf.validation_.error == 0
+    with pytest.raises(InputError, match="training had 2 label columns"):
+        clf.fit(X, labels, X_val=X, y_val=labels.left)
+    weighted = HamBoostClassifier(5, class_weight={2: 5}).fit(
+        X, y, X_val=X[y != 2], y_val=y[y != 2]
+    )
+    assert weighted.validation_.n_rows == (y != 2).sum()

@@ -115,3 +115,40 @@ def test_jittered_copies_leave_text_and_missing_values_alone():
         copy[:, 4], y
     )
     assert 0.1 < (copy - X[:, [0, 1, 2, 3, 0]])[:, 2].std() / X[:, 2].std() < 0.4
+
+
+def test_the_papers_method_holds_without_a_search_too():
+    features, labels = make_classification(300, flip_y=0.4, random_state=0)
+    for seed in range(4):
+        assert (
+            HamBoostClassifier(paper=True, random_state=seed).fit(features, labels).settings_
+            == Settings()
+        )
+
+
+def test_ctrl_c_during_the_final_fit_loses_nothing():
+    plan, rows, seen = Plan(60, search=True), prepare(X, y).rows, []
+
+    def progress(stage, done, total):
+        seen.append(stage)
+        if seen.count("Boosting") == 2 and stage == "Boosting":
+            raise KeyboardInterrupt
+
+    fit = carry_out(plan, rows, Run(progress=progress))
+    assert fit.interrupted and fit.forest == carry_out(plan, rows, Run()).forest
+
+
+@pytest.mark.parametrize("stage", ["Validating", "Boosting"])
+def test_a_fit_that_runs_out_of_time_reports_its_own_error(stage, monkeypatch):
+    features, labels = make_classification(
+        1500, n_informative=12, n_classes=10, class_sep=4, random_state=0
+    )
+    clock = [1000.0]
+    monkeypatch.setattr("time.time", lambda: clock[0])
+
+    def progress(name, done, total):
+        clock[0] += 99 * name.startswith((stage, "Boosting"))
+
+    plan = Plan(given={"n_nodes": 2}, time_limit=10, validate=True)
+    fit = carry_out(plan, prepare(features, labels).rows, Run(progress=progress))
+    assert fit.cut_short and len(fit.forest) == 1 and fit.validation.error > 0.6

@@ -28,7 +28,7 @@ def side_fit(rows: Rows, settings: Settings, forest: Forest, run: Run) -> HeldOu
     rest = thin_out(np.flatnonzero(fold != 0), CALIBRATION_ROWS, random)
     train_rows, held_out = Split(rows, train, rest).parts()
     n_trees = -(-len(forest) // 2)
-    return HeldOut(fit_forest(train_rows, settings, n_trees, run.quiet(run.threads)), held_out)
+    return HeldOut(fit_forest(train_rows, settings, n_trees, run), held_out)
 
 
 def fit_temperature(parts: Sequence[HeldOut]) -> float:

@@ -58,6 +58,13 @@ class Run:
             raise InputError("the number of jobs must not be 0")
         return cls(int(seed), thread_count(n_jobs), progress)
 
+    def until(self, moment: float) -> "Run":
+        return replace(self, deadline=Deadline(moment))
+
+    def aside(self) -> "Run":
+        """For a short fit that must run to its end, and is not worth a progress bar."""
+        return Run(self.seed, self.threads)
+
     def quiet(self, threads: int) -> "Run":
         """For one of several fits that run side by side, perhaps on other machines."""
         return replace(self, threads=threads, progress=no_progress)

@@ -2,21 +2,22 @@
 
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
 
 from hamboost import limits
 from hamboost.deployment import EarlyExit
-from hamboost.errors import InputError
 from hamboost.forest import Forest
 from hamboost.jit import on_threads
 from hamboost.trainer import calibration, search
 from hamboost.trainer.early_exit import fit_early_exit
-from hamboost.trainer.fitting import Deadline, Run, fit_forest
+from hamboost.trainer.fitting import Run, fit_forest
 from hamboost.trainer.folds import Split, make_splits
-from hamboost.trainer.race import Race, through_joblib
+from hamboost.trainer.race import FIRST_HORIZON, Race, through_joblib
 from hamboost.trainer.rows import Rows
 from hamboost.trainer.settings import (
     SMALL_TABLE_ROWS,
@@ -36,9 +37,11 @@ from hamboost.trainer.validation import (
     validate,
 )
 
+Result = TypeVar("Result")
+
 N_FOLDS = 5
 SMALL_TABLE_FOLDS = 10  # for a search
-DEFAULT_HELD_OUT_ROWS = 600
+DEFAULT_HELD_OUT_ROWS = 800
 SEARCH_HELD_OUT_ROWS = 3_500
 SEARCH_MAX_TREES = 6_400
 DEFAULT_SEARCH_SECONDS = 540.0
@@ -73,6 +76,11 @@ class Plan:
     def chooses(self) -> bool:
         return self.n_trees is None or self.early_stopping or self.search
 
+    @property
+    def seconds(self) -> float:
+        wide_search = self.search and not self.paper
+        return self.time_limit or (DEFAULT_SEARCH_SECONDS if wide_search else math.inf)
+
     def settings(self, rows: Rows) -> Settings:
         return (paper_settings if self.paper else default_settings)(rows, **self.given)
 
@@ -91,37 +99,77 @@ def carry_out(
     plan: Plan, rows: Rows, run: Run, outside: Rows | None = None, earlier: Fit | None = None
 ) -> Fit:
     """Fit on all `rows`. `outside` rows replace the folds, and an `earlier` fit is continued."""
-    seconds = plan.time_limit or (
-        DEFAULT_SEARCH_SECONDS if plan.search and not plan.paper else math.inf
-    )
-    start = time.time()
-    run = replace(run, deadline=Deadline(start + seconds))
     settings = earlier.settings if earlier else plan.settings(rows)
-    n_trees, chooses = plan.n_trees or 0, plan.chooses and not earlier
-    parts: list[HeldOut] = []
-    cut_short = False
+    start, seconds = start_clock(plan, rows, run)
+    if earlier or not plan.chooses:
+        assert plan.n_trees
+        return _fit_as_told(plan, rows, settings, plan.n_trees, run, start, outside, earlier)
 
-    if chooses:
-        splits = plan_splits(plan, rows, run.seed, outside)
-        choosing = replace(run, deadline=Deadline(start + SHARE_OF_TIME_FOR_SEARCH * seconds))
-        best = _choose(plan, rows, settings, splits, choosing)
-        settings, n_trees, cut_short = best.settings, best.n_trees, choosing.deadline.passed
-        parts = list(held_out_parts(best.forests(n_trees), splits))
+    splits = plan_splits(plan, rows, run.seed, outside)
+    choosing = run.until(start + SHARE_OF_TIME_FOR_SEARCH * seconds)
+    best = _choose(plan, rows, settings, splits, choosing)
+    if best is None:  # there was no time to try even one setting
+        rest = replace(plan, time_limit=(1 - SHARE_OF_TIME_FOR_SEARCH) * seconds)
+        n_trees = plan.n_trees or FIRST_HORIZON
+        fit = _fit_as_told(rest, rows, settings, n_trees, run, time.time(), outside, None)
+        return fit._replace(cut_short=True)
 
-    if parts and outside:
-        forest = parts[0].forest  # it has seen every training row already
+    cut_short = choosing.deadline.passed
+    final = partial(fit_forest, rows, best.settings, best.n_trees, run.until(start + seconds))
+    if outside:
+        (forest,) = best.forests(best.n_trees)  # it has seen every training row already
     else:
-        forest = fit_forest(rows, settings, n_trees, run, earlier.forest if earlier else None)
-    if not parts and outside:
-        parts = [HeldOut(forest, outside)]
-    elif not parts and (plan.validate or plan.early_exit):
-        parts = _fit_splits(plan_splits(plan, rows, run.seed), settings, len(forest), run)
+        forest = outlast_one_interruption(final, choosing) if plan.search else final()
+    parts = list(held_out_parts(best.forests(len(forest)), splits))
+    return finish(plan, forest, best.settings, parts, chosen_on_them=True)._replace(
+        cut_short=cut_short or len(forest) < best.n_trees, interrupted=choosing.deadline.interrupted
+    )
 
-    cut_short |= len(forest) < n_trees
+
+def start_clock(plan: Plan, rows: Rows, run: Run) -> tuple[float, float]:
+    """The time now, and the seconds allowed. Compiling the kernels does not count against them."""
+    if math.isfinite(plan.seconds):
+        few = rows.take(np.arange(2))
+        HeldOut(fit_forest(few, Settings(), 1, run.aside()), few).scores()
+    return time.time(), plan.seconds
+
+
+def outlast_one_interruption(job: Callable[[], Result], search: Run) -> Result:
+    """Ctrl-C ends a search but keeps its result, even one that comes during the last `job`."""
+    try:
+        return job()
+    except KeyboardInterrupt:
+        if search.deadline.interrupted:
+            raise
+        search.deadline.interrupt()
+        search.progress("Finishing: another Ctrl-C abandons the model", 0, 1)
+        return job()
+
+
+def _fit_as_told(
+    plan: Plan,
+    rows: Rows,
+    settings: Settings,
+    n_trees: int,
+    run: Run,
+    start: float,
+    outside: Rows | None,
+    earlier: Fit | None,
+) -> Fit:
+    needs_folds = (plan.validate or plan.early_exit) and not outside
+    splits = plan_splits(plan, rows, run.seed) if needs_folds else []
+    # Each fold takes about as long again, and the side fit for the temperature a quarter.
+    limited = run.until(start + plan.seconds / (1 + (len(splits) or 0.25)))
+    forest = fit_forest(rows, settings, n_trees, limited, earlier.forest if earlier else None)
+    parts = (
+        [HeldOut(forest, outside)] if outside else _fit_splits(splits, settings, len(forest), run)
+    )
     if parts:
-        return finish(plan, forest, settings, parts, chooses)._replace(cut_short=cut_short)
-    side = calibration.side_fit(rows, settings, forest, Run(run.seed, run.threads))
-    return Fit(forest, settings, calibration.fit_temperature([side]), cut_short=cut_short)
+        fit = finish(plan, forest, settings, parts, chosen_on_them=False)
+    else:
+        side = calibration.side_fit(rows, settings, forest, run.aside())
+        fit = Fit(forest, settings, calibration.fit_temperature([side]))
+    return fit._replace(cut_short=len(forest) < n_trees)
 
 
 def finish(
@@ -154,12 +202,15 @@ def plan_splits(
     return make_splits(rows, N_FOLDS, seed, max(wanted_rows, for_exit))
 
 
-def _choose(plan: Plan, rows: Rows, base: Settings, splits: Sequence[Split], run: Run) -> Candidate:
+def _choose(
+    plan: Plan, rows: Rows, base: Settings, splits: Sequence[Split], run: Run
+) -> Candidate | None:
     # Several splits keep the threads busy side by side. A lone one is large, and has them all.
     side_by_side = run.threads if len(splits) > 1 else 1
     execute = partial(through_joblib if plan.search else on_threads, threads=side_by_side)
     rule = PAPER_RULE if plan.paper else STEADY_RULE
     race = Race(splits, rule, run, execute, run.threads // side_by_side)
+    fixed = {*plan.given, *(vars(base) if plan.paper and not plan.search else ())}
     if not plan.search:
         strategy, most = search.race_defaults, search.DEFAULT_MAX_TREES
     elif plan.paper:
@@ -167,13 +218,13 @@ def _choose(plan: Plan, rows: Rows, base: Settings, splits: Sequence[Split], run
     else:
         strategy, most = search.race_widely, SEARCH_MAX_TREES
     try:
-        strategy(race, rows, base, plan.given, plan.n_trees or most)
+        strategy(race, rows, base, fixed, plan.n_trees or most)
     except KeyboardInterrupt:
         run.deadline.interrupt()
         if not (plan.search and race.candidates):
             raise
     if not race.candidates:
-        raise InputError("the time limit ran out before one setting was tried: allow more time")
+        return None
     return race.best() if plan.search else race.simplest_of_the_best()
 
 
@@ -182,7 +233,7 @@ def _fit_splits(
 ) -> list[HeldOut]:
     def fit_split(split: Split) -> HeldOut:
         train, held_out = split.parts()
-        return HeldOut(fit_forest(train, settings, n_trees, Run(run.seed, run.threads)), held_out)
+        return HeldOut(fit_forest(train, settings, n_trees, run.aside()), held_out)
 
     parts: list[HeldOut] = []
     for split in splits:

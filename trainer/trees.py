@@ -91,7 +91,7 @@ def add_tree(
             weigh_block(ledger, formula, block)
         meet(member)
         mean, pending = mean_weight(ledger), False
-        if 1 / MAX_MEAN_WEIGHT < mean < MAX_MEAN_WEIGHT:
+        if not (mean < 1 / MAX_MEAN_WEIGHT or mean > MAX_MEAN_WEIGHT):
             break
     return formula
 

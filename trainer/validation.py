@@ -29,11 +29,11 @@ class Rule(NamedTuple):
     spacing: float  # the error is recorded each time that the forest grows by this factor
     softness: float  # see `soft_error`
     patience: float  # growth goes on while the best size is over this share of the present one
-    tolerance: float  # fewer trees win if their error is within this share of the lowest
+    optimism: float  # more trees seldom hurt: each doubling is forgiven this much noise
 
 
-PAPER_RULE = Rule(min_trees=51, spacing=1.0, softness=0.0, patience=0.8, tolerance=0.0)
-STEADY_RULE = Rule(min_trees=40, spacing=1.07, softness=0.15, patience=0.5, tolerance=0.003)
+PAPER_RULE = Rule(min_trees=51, spacing=1.0, softness=0.0, patience=0.8, optimism=0.0)
+STEADY_RULE = Rule(min_trees=40, spacing=1.07, softness=0.15, patience=0.5, optimism=0.5)
 
 
 def checkpoints(rule: Rule, n_trees: int) -> list[int]:
@@ -145,7 +145,8 @@ class Candidate:
         after = np.arange(1, len(ends) + 1)
         smoothed = ((running[after] - running[first]) / (after - first)).round(12)
         smoothed[ends < min(self.rule.min_trees, ends[-1])] = np.inf
-        best = np.argmax(smoothed <= smoothed.min() * (1 + self.rule.tolerance))
+        noise = noise_in(smoothed.min(), sum(weights)) if smoothed.min() else 0
+        best = np.argmin(smoothed - self.rule.optimism * noise * np.log2(ends))
         return int(ends[best]), float(smoothed[best])
 
 

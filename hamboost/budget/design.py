@@ -47,7 +47,7 @@ class Workshop:
     @classmethod
     def set_up(cls, rows: Rows, whole: list[bool], run: Run) -> "Workshop":
         settings = default_settings(rows, n_nodes=PILOT_NODES)
-        return cls(rows, fit_forest(rows, settings, PILOT_TREES, Run(run.seed, run.threads)), whole)
+        return cls(rows, fit_forest(rows, settings, PILOT_TREES, run.aside()), whole)
 
     def booster(self, design: Design, settings: Settings, run: Run) -> Booster:
         cuts = choose_cuts(design.vocabulary, self.pilot, self.whole)
@@ -62,6 +62,7 @@ class Brief:
     as_model: Callable[[Forest], Model]
     given: Mapping[str, Any]  # the settings that the user fixed
     max_trees: int
+    early_exit: bool
 
     def expected_trees(self, design: Design, rows: Rows) -> float:
         """A rough count, for the choices that come before the first tree."""

@@ -1,7 +1,5 @@
 """The most accurate model that a search finds within a budget, confirmed on the real link."""
 
-import math
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -9,7 +7,7 @@ from functools import cache, partial
 import numpy as np
 
 from hamboost.budget.design import Brief, Design, Workshop
-from hamboost.budget.limits import Budget, Cost, cost_of
+from hamboost.budget.limits import Budget, Cost
 from hamboost.budget.search import DesignSearch, Fold
 from hamboost.errors import InputError
 from hamboost.forest import Forest
@@ -17,9 +15,17 @@ from hamboost.model import Model
 from hamboost.problem import Problem
 from hamboost.trainer.compact import fill
 from hamboost.trainer.early_exit import safe_exit
-from hamboost.trainer.fitting import Deadline, Run, fit_forest
+from hamboost.trainer.fitting import Run, fit_forest
 from hamboost.trainer.folds import Split, thin_out
-from hamboost.trainer.plan import SHARE_OF_TIME_FOR_SEARCH, Fit, Plan, finish, plan_splits
+from hamboost.trainer.plan import (
+    SHARE_OF_TIME_FOR_SEARCH,
+    Fit,
+    Plan,
+    finish,
+    outlast_one_interruption,
+    plan_splits,
+    start_clock,
+)
 from hamboost.trainer.rows import Rows
 from hamboost.trainer.settings import Settings
 from hamboost.trainer.validation import HeldOut
@@ -35,19 +41,18 @@ STUMP = Settings(n_nodes=1, votes="independent", alpha_bits=1)
 def fit_to_budget(
     problem: Problem, plan: Plan, budget: Budget, run: Run, outside: Rows | None = None
 ) -> tuple[Fit, Cost]:
-    start, seconds = time.time(), plan.time_limit or math.inf
+    start, seconds = start_clock(plan, problem.rows, run)
     as_model = partial(_draft, replace(problem, rows=problem.rows.take(np.arange(1))), plan, budget)
-    stump = fit_forest(problem.rows, STUMP, 1, Run(run.seed, run.threads))
-    if breaches := budget.breaches(cost_of(as_model(stump), budget.target)):
+    stump = fit_forest(problem.rows, STUMP, 1, run.aside())
+    if breaches := budget.breaches(budget.cost(as_model(stump))):
         raise InputError(
             f"no model fits on {budget.mcu}: the smallest needs {' and '.join(breaches)}"
         )
 
-    brief = Brief(budget, as_model, plan.given, plan.n_trees or MAX_TREES)
-    whole = [not column.has_fractions for column in problem.columns]
+    brief = Brief(budget, as_model, plan.given, plan.n_trees or MAX_TREES, bool(plan.early_exit))
     splits = plan_splits(plan, problem.rows, run.seed, outside, HELD_OUT_ROWS)
-    folds = [_fold(split, whole, run) for split in splits]
-    searching = replace(run, deadline=Deadline(start + SHARE_OF_TIME_FOR_SEARCH * seconds))
+    folds = [_fold(split, _whole(problem), run) for split in splits]
+    searching = run.until(start + SHARE_OF_TIME_FOR_SEARCH * seconds)
     search = DesignSearch(brief, folds, _code_estimator(brief, folds[0].workshop, run), searching)
     try:
         search.run()
@@ -57,16 +62,15 @@ def fit_to_budget(
             raise
 
     cut_short = searching.deadline.passed
-    run = replace(run, deadline=Deadline(start + seconds))
     parts = search.outcomes[search.best].parts
-    found = _confirm(
-        problem, plan, brief, search.best, Workshop.set_up(problem.rows, whole, run), parts, run
-    )
+    final = partial(_confirm, problem, plan, brief, search.best, parts, run.until(start + seconds))
+    found = outlast_one_interruption(final, searching)
     if found is None:
         parts = [
-            HeldOut(fit_forest(each.workshop.rows, STUMP, 1, run), each.held_out) for each in folds
+            HeldOut(fit_forest(each.workshop.rows, STUMP, 1, run.aside()), each.held_out)
+            for each in folds
         ]
-        found = finish(plan, stump, STUMP, parts, False), cost_of(as_model(stump), budget.target)
+        found = finish(plan, stump, STUMP, parts, False), budget.cost(as_model(stump))
     fit, cost = found
     return fit._replace(cut_short=cut_short, interrupted=searching.deadline.interrupted), cost
 
@@ -75,6 +79,10 @@ def _draft(problem: Problem, plan: Plan, budget: Budget, forest: Forest) -> Mode
     """A model that takes the room the finished one will, before anything is calibrated."""
     early_exit = safe_exit(forest) if plan.early_exit else None
     return problem.model(Fit(forest, STUMP, 1.0, early_exit), budget.target)
+
+
+def _whole(problem: Problem) -> list[bool]:
+    return [not column.has_fractions for column in problem.columns]
 
 
 def _fold(split: Split, whole: list[bool], run: Run) -> Fold:
@@ -90,8 +98,8 @@ def _code_estimator(brief: Brief, workshop: Workshop, run: Run) -> Callable[[Des
     @cache
     def code_of(vocabulary: Vocabulary) -> int:
         design = Design(n_nodes=4, vocabulary=vocabulary, strength=3.0, passes=0)
-        forest = probing.build(design, workshop, 0, Run(run.seed, run.threads)).forest()
-        return cost_of(brief.as_model(forest), brief.budget.target).code
+        forest = probing.build(design, workshop, 0, run.aside()).forest()
+        return brief.budget.cost(brief.as_model(forest)).code
 
     return lambda design: code_of(design.vocabulary)
 
@@ -101,17 +109,17 @@ def _confirm(
     plan: Plan,
     brief: Brief,
     design: Design,
-    workshop: Workshop,
     parts: Sequence[HeldOut],
     run: Run,
 ) -> tuple[Fit, Cost] | None:
     """Build the design on all rows, and drop trees until the finished model's link fits."""
-    budget, settings = brief.budget, brief.settings(design, workshop.rows)
-    code = cost_of(brief.as_model(parts[0].forest), budget.target).code
+    budget, settings = brief.budget, brief.settings(design, problem.rows)
+    workshop = Workshop.set_up(problem.rows, _whole(problem), run)
+    code = budget.cost(brief.as_model(parts[0].forest)).code
     booster = brief.build(design, workshop, code, run)
     while True:
         fit = finish(plan, booster.forest(), settings, parts, chosen_on_them=True)
-        cost = cost_of(problem.model(fit, budget.target), budget.target)
+        cost = budget.cost(problem.model(fit, budget.target))
         if not budget.breaches(cost):
             return fit, cost
         if len(booster) == 1:

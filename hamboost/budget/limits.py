@@ -7,7 +7,7 @@ from typing import NamedTuple
 from hamboost.chips import bounds
 from hamboost.chips.catalog import chip_named
 from hamboost.chips.measure import footprint
-from hamboost.deployment import Target
+from hamboost.deployment import InputType, Target
 from hamboost.errors import InputError, MissingToolError
 from hamboost.exporters.c_tables import table_bytes
 from hamboost.model import Model
@@ -34,21 +34,10 @@ class Cost(NamedTuple):
     instructions: int  # an upper bound for any row; cycles on AVR
 
 
-def cost_of(model: Model, target: Target) -> Cost:
-    mcu = target.mcu or DEFAULT_MCU
-    tables = table_bytes(model, target.input)
-    try:
-        flash, linked = footprint(model, mcu, target.input).flash, True
-    except MissingToolError:
-        flash, linked = tables + bounds.code_bound(model, mcu, target.input), False
-    stack = bounds.stack_bound(model, mcu, target.input)
-    instructions = bounds.instruction_bound(model, mcu, target.input)
-    return Cost(flash, flash - tables, linked, stack, instructions)
-
-
 @dataclass(frozen=True)
 class Budget:
-    target: Target
+    mcu: str
+    input: InputType
     flash: int
     stack: int | None = None
     instructions: int | None = None
@@ -64,20 +53,31 @@ class Budget:
         mcu = target.mcu or DEFAULT_MCU
         most = chip_named(mcu).flash
         n_bytes = most if flash is None else min(parse_bytes(flash), most)
-        return cls(Target(mcu, target.input), n_bytes, stack, instructions)
+        return cls(mcu, target.input, n_bytes, stack, instructions)
 
     @property
-    def mcu(self) -> str:
-        return self.target.mcu or DEFAULT_MCU
+    def target(self) -> Target:
+        return Target(self.mcu, self.input)
+
+    def cost(self, model: Model) -> Cost:
+        """From the real link, where there is a compiler."""
+        where = (model, self.mcu, self.input)
+        tables = table_bytes(model, self.input)
+        try:
+            flash, linked = footprint(*where).flash, True
+        except MissingToolError:
+            flash, linked = tables + bounds.code_bound(*where), False
+        stack, instructions = bounds.stack_bound(*where), bounds.instruction_bound(*where)
+        return Cost(flash, flash - tables, linked, stack, instructions)
 
     def load(self, model: Model, code: int, share: float = 1.0) -> float:
         """How much of the tightest limit a model with this much code takes. Needs no compiler."""
         room = max(self.flash - code, 1) * share
-        loads = [table_bytes(model, self.target.input) / room]
+        loads = [table_bytes(model, self.input) / room]
         if self.instructions:
-            worst = bounds.instruction_bound(model, self.mcu, self.target.input)
+            worst = bounds.instruction_bound(model, self.mcu, self.input)
             loads.append(worst / (self.instructions * share))
-        if self.stack and bounds.stack_bound(model, self.mcu, self.target.input) > self.stack:
+        if self.stack and bounds.stack_bound(model, self.mcu, self.input) > self.stack:
             loads.append(1.1)  # it falls only in steps, as types narrow
         return max(loads)
 

@@ -23,6 +23,7 @@ SEARCH_PASSES, FINAL_PASSES = 3, 40
 JITTER = 0.2
 STRENGTH_STEP = 1.5
 MAX_NODES = 256
+TREES_TO_GROW = 100
 FIRST_GUESS_TREES = 1_000  # a larger budget starts out part used
 # Where the user fixes a setting, the design's matching field is not varied.
 SETTING_OF_FIELD = {"strength": "learning_rate"}
@@ -72,11 +73,19 @@ class DesignSearch:
 
     def _first_guess(self) -> Design:
         design = Design(
-            n_nodes=self._brief.given.get("n_nodes", 8 if len(self._rows) > 1000 else 4),
+            n_nodes=4,
             vocabulary=Vocabulary("shared", 4),
             strength=4.5 if self._rows.one_of_many else 1.5,
             passes=SEARCH_PASSES,
         )
+        # Grow the trees until there are about as many of them as tends to be best.
+        largest = 4 if len(self._rows) <= 1000 else 32 if self._rows.one_of_many else 8
+        while (
+            design.n_nodes < largest
+            and self._brief.expected_trees(design, self._rows) > TREES_TO_GROW
+        ):
+            design = replace(design, n_nodes=2 * design.n_nodes)
+        design = replace(design, n_nodes=self._brief.given.get("n_nodes", design.n_nodes))
         most_trees = min(FIRST_GUESS_TREES, len(self._rows) / 2 + 1)
         while self._brief.expected_trees(design, self._rows) > most_trees:
             design = replace(design, share=design.share / 2)
@@ -103,6 +112,8 @@ class DesignSearch:
         noise = noise_in(self._error(now), n_rows)
         gain = self._error(now) - self._error(rival)
         favoured = rival.share < now.share or rival.passes > now.passes
+        # Early exit stops sooner among few large trees than among many small ones.
+        favoured |= self._brief.early_exit and rival.n_nodes > now.n_nodes
         if gain > noise or (favoured and gain >= -noise):
             self.best = rival
         return self.best == rival

@@ -13,7 +13,7 @@ from hamboost.cli import output
 from hamboost.cli.parameters import Data
 from hamboost.deployment import InputType
 from hamboost.errors import InputError
-from hamboost.files import refuse_overwriting
+from hamboost.files import refuse_overwriting, require_writable
 
 if TYPE_CHECKING:
     from hamboost.data.loading import Examples
@@ -169,6 +169,8 @@ def train(
     formats = _formats(export)
     destinations = _destinations(output_file, flash)
     written = [path for model in destinations.values() for path in _outputs(model, formats)]
+    for path in written:
+        require_writable(path)
     refuse_overwriting(written, [*data, *(validation or [])])
     if {path.resolve() for path in validation or []} & {path.resolve() for path in data}:
         raise InputError("a validation file is also training data, which would flatter the error")
@@ -226,7 +228,10 @@ def _destinations(path: Path, flash: str | None) -> dict[str | None, Path]:
         budgets.sort(key=parse_bytes)
     if len(budgets) < 2:
         return {budgets[0] if budgets else flash: path}
-    return {budget: path.with_stem(f"{path.stem}-{budget}") for budget in budgets}
+    return {
+        budget: path.with_name(f"{path.stem}-{budget}{path.suffix or '.json'}")
+        for budget in budgets
+    }
 
 
 def _outputs(model: Path, formats: Sequence[str]) -> list[Path]:
