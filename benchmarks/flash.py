@@ -3,7 +3,6 @@
 python benchmarks/flash.py DATA_FOLDER --picture docs/error-against-flash.png
 """
 
-import sys
 import time
 from pathlib import Path
 
@@ -26,6 +25,10 @@ Results = dict[str, dict[str, dict[int, Build]]]  # by data set, tool and budget
 def input_type(data: Data) -> str:
     fits = not hasattr(data.X, "iloc") and np.array_equal(data.X, data.X.astype(np.int16))
     return "int16" if fits else "float"
+
+
+def peer_budgets(name: str) -> list[int]:
+    return PEER_BUDGETS if name in PAPER_SETS else PEER_BUDGETS[:-1]
 
 
 def our_build(data: Data, budget: int) -> tuple[Build, float]:
@@ -56,7 +59,10 @@ def print_tables(results: Results, longest: dict[str, float]) -> None:
         ours = [
             f"{100 * tools[OURS][s].error:.2f}" if s in tools[OURS] else "" for s in OUR_BUDGETS
         ]
-        theirs = [f"{100 * best_peer(tools, size):.2f}" for size in PEER_BUDGETS]
+        theirs = [
+            f"{100 * best_peer(tools, size):.2f}" if size in peer_budgets(name) else ""
+            for size in PEER_BUDGETS
+        ]
         row(name, *ours, *theirs, f"{longest[name]:.0f}")
     if others := [tools for name, tools in results.items() if name not in PAPER_SETS]:
         for size in (2 * K, 8 * K):
@@ -106,20 +112,22 @@ def draw(results: Results, path: Path) -> None:
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("--picture", type=Path)
-    options.add_argument("--cache", help="a folder that keeps the peers' builds between runs")
+    options.add_argument(
+        "--cache", help="a folder that keeps finished builds, so that a run can resume"
+    )
     arguments = options.parse_args()
-    build_peers = joblib.Memory(arguments.cache, verbose=0).cache(peer_builds)
+    memory = joblib.Memory(arguments.cache, verbose=0)
+    build_ours, build_peers = memory.cache(our_build), memory.cache(peer_builds)
     results: Results = {}
     longest = {}
     for name in arguments.sets or set_names(arguments.data):
         data = load(arguments.data, name)
         if data.y.ndim == 1 and len(data.y) + len(data.y_test) > 1000:
             budgets = OUR_BUDGETS if name in PAPER_SETS else [2 * K, 8 * K]
-            builds, times = zip(*(our_build(data, budget) for budget in budgets), strict=True)
+            builds, times = zip(*(build_ours(data, budget) for budget in budgets), strict=True)
             results[name] = {OURS: dict(zip(budgets, builds, strict=True))}
-            results[name] |= build_peers(data, input_type(data), PEER_BUDGETS)
+            results[name] |= build_peers(data, input_type(data), peer_budgets(name))
             longest[name] = max(times)
-            print(name, results[name], times, file=sys.stderr)
     print_tables(results, longest)
     if arguments.picture:
         draw(results, arguments.picture)

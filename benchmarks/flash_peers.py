@@ -1,7 +1,7 @@
 """The peers' best C within a flash budget, built and run as ours is.
 
 Every doubt goes to the peer: its settings are picked on the test rows, LightGBM's softmax is cut
-out, and the forest gets its input already scaled to int16.
+out, m2cgen's doubles become floats, and the forest gets its input already scaled to int16.
 """
 
 import copy
@@ -25,17 +25,17 @@ from sklearn.ensemble import RandomForestClassifier
 
 from hamboost.chips import running
 from hamboost.chips.firmware import Firmware
-from hamboost.chips.measure import firmware_footprint, firmware_profile
+from hamboost.chips.measure import firmware_footprint
 
 MCU = "cortex-m4"
 PROFILED_ROWS = 40
-MAX_BOOSTED_SPLITS, MAX_FOREST_SPLITS = 3_800, 12_000  # more than fit in 128k
+BOOSTED_NODE_BYTES, FOREST_NODE_BYTES = 10, 5  # less than they take, to bound the training
 MAX_LINKS = 8
 
 LABEL_FROM_MARGINS = """
 int peer_predict(const {input} *x) {{
     static {cell} row[{n_features}];
-    double margin[{n_classes}] = {{0}};
+    {number} margin[{n_classes}] = {{0}};
     int best = 0;
     for (int i = 0; i < {n_features}; i++) row[i]{member} = x[i];
     {call};
@@ -52,8 +52,9 @@ static void keep(double *x, int n, double *out) { while (n--) out[n] = x[n]; }
 class Option(NamedTuple):
     """A model that could be exported, with its test error in Python."""
 
-    splits: int
+    nodes: int  # leaves included
     error: float
+    labels: Any
     model: Callable[[], Any]
 
 
@@ -63,11 +64,11 @@ class Build(NamedTuple):
     instructions: float
 
 
-def boosted_options(data: Data) -> Iterator[Option]:
+def boosted_options(data: Data, most_bytes: int) -> Iterator[Option]:
     n_trees = int(data.y.max()) + 1 if data.y.max() > 1 else 1
-    for leaves, (rate, ridge) in itertools.product((2, 3, 5, 9, 17), ((0.3, 0.01), (0.5, 0.1))):
+    for leaves, (rate, ridge) in itertools.product((3, 5, 9, 17), ((0.3, 0.1), (0.5, 1.0))):
         fitted = lightgbm.LGBMClassifier(
-            n_estimators=min(MAX_BOOSTED_SPLITS // (n_trees * (leaves - 1)), 200),
+            n_estimators=min(most_bytes // (BOOSTED_NODE_BYTES * n_trees * 2 * leaves) + 1, 200),
             num_leaves=leaves,
             learning_rate=rate,
             reg_lambda=ridge,
@@ -75,11 +76,18 @@ def boosted_options(data: Data) -> Iterator[Option]:
             verbose=-1,
         ).fit(data.X, data.y)
         booster, margins = fitted.booster_, 0
-        splits = np.cumsum([tree["num_leaves"] - 1 for tree in booster.dump_model()["tree_info"]])
+        nodes = np.cumsum(
+            [2 * tree["num_leaves"] - 1 for tree in booster.dump_model()["tree_info"]]
+        )
         for count in range(1, booster.current_iteration() + 1):
             margins += booster.predict(data.X_test, count - 1, 1, raw_score=True)
-            error = data.error(margins.argmax(axis=1) if n_trees > 1 else margins > 0)
-            yield Option(splits[count * n_trees - 1], error, partial(_first_rounds, fitted, count))
+            labels = margins.argmax(axis=1) if n_trees > 1 else margins > 0
+            yield Option(
+                nodes[count * n_trees - 1],
+                data.error(labels),
+                labels,
+                partial(_first_rounds, fitted, count),
+            )
 
 
 def _first_rounds(fitted: Any, count: int) -> Any:
@@ -88,20 +96,25 @@ def _first_rounds(fitted: Any, count: int) -> Any:
     return cut
 
 
-def forest_options(data: Data) -> Iterator[Option]:
-    for leaves in (4, 8, 16, 32, 48, 64, 96, 128, 192, 256, 384, 512, 768):
+def forest_options(data: Data, most_bytes: int) -> Iterator[Option]:
+    for leaves in (4, 16, 32, 64, 96, 128, 192, 256, 512, 768):
         yield from _forests(data, leaves, 1, max_features=None, bootstrap=False)
-        yield from _forests(data, leaves, min(MAX_FOREST_SPLITS // leaves, 40), bootstrap=False)
+        yield from _forests(
+            data,
+            leaves,
+            min(most_bytes // (FOREST_NODE_BYTES * 2 * leaves) + 1, 30),
+            bootstrap=False,
+        )
 
 
 def _forests(data: Data, leaves: int, n_trees: int, **settings: Any) -> Iterator[Option]:
     forest = RandomForestClassifier(n_trees, max_leaf_nodes=leaves, random_state=0, **settings)
     forest.fit(data.X, data.y)
-    votes, splits = np.zeros((len(data.X_test), forest.n_classes_)), 0
+    votes, nodes = np.zeros((len(data.X_test), forest.n_classes_)), 0
     for count, tree in enumerate(forest.estimators_, start=1):
         votes[np.arange(len(votes)), tree.predict(data.X_test).astype(int)] += 1
-        splits += tree.get_n_leaves() - 1
-        yield Option(splits, data.error(votes.argmax(1)), partial(_first_trees, forest, count))
+        nodes, labels = nodes + tree.tree_.node_count, votes.argmax(axis=1)
+        yield Option(nodes, data.error(labels), labels, partial(_first_trees, forest, count))
 
 
 def _first_trees(forest: Any, count: int) -> Any:
@@ -121,7 +134,9 @@ def through_m2cgen(model: Any, input: str) -> Firmware:
     sys.setrecursionlimit(100_000)
     source = m2cgen.export_to_c(model).replace("    softmax(", "    keep(")
     source = KEEP_MARGINS + source.replace("= sigmoid(", "= 0.5 + (")
-    return _with_label(source, model, input, cell="double", member="", call="score(row, margin)")
+    source = re.sub(r"\d\.\d+(e[-+]?\d+)?", r"\g<0>f", source.replace("double", "float"))
+    parts = {"cell": "float", "number": "float", "member": "", "call": "score(row, margin)"}
+    return _with_label(source, model, input, **parts)
 
 
 def through_tl2cgen(model: Any, input: str) -> Firmware:
@@ -130,7 +145,9 @@ def through_tl2cgen(model: Any, input: str) -> Firmware:
         header, main = (Path(folder, name).read_text() for name in ("header.h", "main.c"))
     source = header + re.sub(r'#include "header.h"|if \(!pred_margin\) .*', "", main)
     call = f"predict(row, 1, margin + {int(model.n_classes_ == 2)})"
-    return _with_label(source, model, input, cell="union Entry", member=".fvalue", call=call)
+    return _with_label(
+        source, model, input, cell="union Entry", number="double", member=".fvalue", call=call
+    )
 
 
 def through_emlearn(forest: Any, input: str) -> Firmware:
@@ -155,41 +172,40 @@ def best_builds(
 
     def link(option: Option) -> tuple[Firmware, int]:
         firmware = export(option.model())
-        sizes[option.splits] = firmware_footprint(firmware, MCU).flash
-        return firmware, sizes[option.splits]
+        sizes[option.nodes] = firmware_footprint(firmware, MCU).flash
+        return firmware, sizes[option.nodes]
 
-    by_size = sorted(options, key=lambda option: option.splits)
+    by_size = sorted(options, key=lambda option: option.nodes)
     link(by_size[0])
-    link(next(option for option in by_size if option.splits >= 200))
+    link(next(option for option in by_size if option.nodes >= 500))
     builds = {}
     for budget in budgets:
         open_options, found = list(options), None
         for _ in range(MAX_LINKS):
             known, flash = np.array(sorted(sizes.items())).T
-            splits = np.array([option.splits for option in open_options])
+            nodes = np.array([option.nodes for option in open_options])
             slope = (flash[-1] - flash[0]) / (known[-1] - known[0])
-            guess = np.interp(splits, known, flash) + slope * np.maximum(splits - known[-1], 0)
+            guess = np.interp(nodes, known, flash) + slope * np.maximum(nodes - known[-1], 0)
             # A guess can be well off, so an option that seems somewhat too large is still tried.
             likely = itertools.compress(open_options, guess <= 1.04 * budget + 1500)
-            best = min(likely, key=lambda option: (option.error, option.splits), default=None)
+            best = min(likely, key=lambda option: (option.error, option.nodes), default=None)
             if best is None:
                 break
             firmware, size = link(best)
             if size <= budget:
-                found = firmware, size
+                found = best, firmware, size
                 break
             open_options = [
                 each
                 for each in open_options
-                if each.splits < best.splits * budget / size * 1.03 and each is not best
+                if each.nodes < best.nodes * budget / size * 1.03 and each is not best
             ]
         if found:
-            firmware, size = found
-            error = data.error(running.run_for_integers(firmware, MCU, data.X_test)[:, 0])
-            sample = data.X_test[:: max(len(data.X_test) // PROFILED_ROWS, 1)]
-            builds[budget] = Build(
-                error, size, firmware_profile(firmware, MCU, sample).mean_instructions
-            )
+            best, firmware, size = found
+            step = max(len(data.X_test) // PROFILED_ROWS, 1)
+            run = running.run(firmware, MCU, data.X_test[::step], measure=True)
+            assert (run.results[:, 0] == best.labels[::step]).mean() > 0.9, "the build is broken"
+            builds[budget] = Build(best.error, size, run.costs.mean())
     return builds
 
 
@@ -201,11 +217,11 @@ def peer_builds(data: Data, input: str, budgets: list[int]) -> dict[str, dict[in
             for frame in (data.X, data.X_test)
         )
         data = data._replace(X=X, X_test=X_test)
-    boosted, scaled = list(boosted_options(data)), as_even_int16(data)
+    boosted, scaled = list(boosted_options(data, max(budgets))), as_even_int16(data)
     contenders = {
         "LightGBM, m2cgen": (boosted, through_m2cgen, data),
         "LightGBM, tl2cgen": (boosted, through_tl2cgen, data),
-        "Forest, emlearn": (list(forest_options(scaled)), through_emlearn, scaled),
+        "Forest, emlearn": (list(forest_options(scaled, max(budgets))), through_emlearn, scaled),
     }
     return {
         name: best_builds(options, partial(export, input=input), rows, budgets)

@@ -44,7 +44,9 @@ class Forest:
         # One dtype and layout for each array, so that the predictor compiles once.
         dtypes = {"threshold": np.float32, "missing_right": np.bool_, "votes": np.int8}
         for field in fields(self):
-            array: Array = np.array(getattr(self, field.name), dtypes.get(field.name, np.int32), order="C")
+            array: Array = np.array(
+                getattr(self, field.name), dtypes.get(field.name, np.int32), order="C"
+            )
             object.__setattr__(self, field.name, _frozen(array))
         self._check()
 

@@ -14,13 +14,13 @@ from hamboost.trainer.compact import Load, fit_compact
 from hamboost.trainer.fitting import Run, fit_forest
 from hamboost.trainer.jitter import augment, n_copies
 from hamboost.trainer.rows import Rows
-from hamboost.trainer.settings import Settings, default_settings
+from hamboost.trainer.settings import SMALL_TABLE_ROWS, Settings, default_settings
 from hamboost.trainer.vocabulary import Vocabulary, choose_cuts
 
 PILOT_TREES, PILOT_NODES = 150, 8
 TYPICAL_CODE_BYTES, TYPICAL_STEP_INSTRUCTIONS = 400, 25
 WORK_PER_ROUND = 1e6  # what a round costs however few the rows
-# A small model needs the best cut more than it needs variety, so it looks at more columns.
+# Given enough rows, a small model needs the best cut more than variety: it sees more columns.
 FEATURES_PER_ROOT_OF_COLUMNS = 7
 
 
@@ -90,8 +90,9 @@ class Brief:
             "learning_rate": min(design.strength / math.sqrt(n_trees), 4.0),
             "alpha_bits": design.alpha_bits,
             "jitter": design.jitter,
-            "max_features": min(FEATURES_PER_ROOT_OF_COLUMNS / math.sqrt(n_columns), 0.9),
         }
+        if len(rows) > SMALL_TABLE_ROWS:
+            chosen["max_features"] = min(FEATURES_PER_ROOT_OF_COLUMNS / math.sqrt(n_columns), 0.9)
         return default_settings(rows, **(chosen | dict(self.given)))
 
     def load(self, design: Design, code: int) -> Load:

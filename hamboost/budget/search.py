@@ -14,6 +14,7 @@ from hamboost.trainer.fitting import Run
 from hamboost.trainer.jitter import n_copies
 from hamboost.trainer.race import through_joblib
 from hamboost.trainer.rows import Rows
+from hamboost.trainer.settings import SMALL_TABLE_ROWS
 from hamboost.trainer.validation import STEADY_RULE, HeldOut, noise_in, soft_error
 from hamboost.trainer.vocabulary import Vocabulary
 
@@ -79,7 +80,7 @@ class DesignSearch:
             passes=SEARCH_PASSES,
         )
         # Grow the trees until there are about as many of them as tends to be best.
-        largest = 4 if len(self._rows) <= 1000 else 32 if self._rows.one_of_many else 8
+        largest = 4 if len(self._rows) <= SMALL_TABLE_ROWS else 32 if self._rows.one_of_many else 8
         while (
             design.n_nodes < largest
             and self._brief.expected_trees(design, self._rows) > TREES_TO_GROW
@@ -114,7 +115,9 @@ class DesignSearch:
         favoured = rival.share < now.share or rival.passes > now.passes
         # Early exit stops sooner among few large trees than among many small ones.
         favoured |= self._brief.early_exit and rival.n_nodes > now.n_nodes
-        if gain > noise or (favoured and gain >= -noise):
+        # A tie is with the lowest error yet, or a chain of them could drift far above it.
+        tied = self._error(rival) <= min(map(self._error, self.outcomes)) + noise
+        if gain > noise or (favoured and (tied or gain >= 0)):
             self.best = rival
         return self.best == rival
 

@@ -17,8 +17,9 @@ def print_summary(problem: Problem, trained: Trained, held_out: str, seconds: fl
     model, fit, cost = trained
     settings, forest = fit.settings, model.forest
     kind = "labels" if model.multilabel else "classes"
+    example = "window" if model.recipe else "row"
     lines = {
-        "Data": f"{len(problem.rows):,} {'windows' if model.recipe else 'rows'}, "
+        "Data": f"{len(problem.rows):,} {example}s, "
         f"{len(model.columns):,} features, {len(model.classes):,} {kind}",
         "Model": f"{len(forest):,} trees of up to {settings.n_nodes} nodes, "
         f"on {len(forest.used_features):,} features, in {seconds:.1f} s",
@@ -39,7 +40,7 @@ def print_summary(problem: Problem, trained: Trained, held_out: str, seconds: fl
         )
         lines["Worst case"] = (
             f"{cost.stack:,} bytes of stack and {cost.instructions:,} "
-            f"{chip_named(model.target.mcu).unit} a row, at most"
+            f"{chip_named(model.target.mcu).unit} a {example}, at most"
         )
     if fit.cut_short:
         lines["Stopped early"] = "this is the best model found by then"
@@ -47,9 +48,7 @@ def print_summary(problem: Problem, trained: Trained, held_out: str, seconds: fl
         output.out().print(f"{heading}: {text}")
 
 
-def print_trade_off(
-    X: object, models: Sequence[tuple[str, Path, Trained]], held_out: str
-) -> None:
+def print_trade_off(X: object, models: Sequence[tuple[str, Path, Trained]], held_out: str) -> None:
     """A row for each budget. `X` is the training data, as `Model.scores` takes it."""
     from hamboost.chips.inputs import inputs_of, spread
     from hamboost.chips.measure import TooLargeError, profile
