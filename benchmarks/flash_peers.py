@@ -132,7 +132,8 @@ def _with_label(source: str, model: Any, input: str, **parts: str) -> Firmware:
 
 def through_m2cgen(model: Any, input: str) -> Firmware:
     sys.setrecursionlimit(100_000)
-    source = m2cgen.export_to_c(model).replace("    softmax(", "    keep(")
+    with np.errstate():  # m2cgen would leave NumPy raising on every underflow
+        source = m2cgen.export_to_c(model).replace("    softmax(", "    keep(")
     source = KEEP_MARGINS + source.replace("= sigmoid(", "= 0.5 + (")
     source = re.sub(r"\d\.\d+(e[-+]?\d+)?", r"\g<0>f", source.replace("double", "float"))
     parts = {"cell": "float", "number": "float", "member": "", "call": "score(row, margin)"}
