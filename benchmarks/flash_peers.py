@@ -27,6 +27,8 @@ from hamboost.chips import running
 from hamboost.chips.firmware import Firmware
 from hamboost.chips.measure import firmware_footprint
 
+np.seterr(all="warn", under="ignore")  # importing emlearn makes NumPy raise on every underflow
+
 MCU = "cortex-m4"
 PROFILED_ROWS = 40
 BOOSTED_NODE_BYTES, FOREST_NODE_BYTES = 10, 5  # less than they take, to bound the training
@@ -132,8 +134,7 @@ def _with_label(source: str, model: Any, input: str, **parts: str) -> Firmware:
 
 def through_m2cgen(model: Any, input: str) -> Firmware:
     sys.setrecursionlimit(100_000)
-    with np.errstate():  # m2cgen would leave NumPy raising on every underflow
-        source = m2cgen.export_to_c(model).replace("    softmax(", "    keep(")
+    source = m2cgen.export_to_c(model).replace("    softmax(", "    keep(")
     source = KEEP_MARGINS + source.replace("= sigmoid(", "= 0.5 + (")
     source = re.sub(r"\d\.\d+(e[-+]?\d+)?", r"\g<0>f", source.replace("double", "float"))
     parts = {"cell": "float", "number": "float", "member": "", "call": "score(row, margin)"}
