@@ -28,7 +28,7 @@ from sklearn.metrics import log_loss
 from hamboost import HamBoostClassifier
 
 SEEDS = (0, 1, 2)
-PAPER_SECONDS = 300  # for each of the paper's searches
+PAPER_SECONDS = 200  # for each of the paper's searches
 PEERS = ("LightGBM", "XGBoost", "random forest")
 # Kégl, arXiv:1312.6086: test error in percent, with its standard error or its spread over folds.
 PAPER = {

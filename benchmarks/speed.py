@@ -86,29 +86,22 @@ def longest_model(data: Data) -> Any:
     return HamBoostClassifier(MOST_TREES if len(data.y) < 10**6 else 300).fit(data.X, data.y).model_
 
 
-def paper_sets(folder: Path, names: Sequence[str]) -> list[Contest]:
-    """Gives the contests with LightGBM on one thread."""
-    sets = [load(folder, name) for name in names if name in PAPER_SETS]
-    longest = [longest_model(data) for data in sets]
+def paper_sets(folder: Path, names: Sequence[str], threads: int) -> list[Contest]:
+    """Gives the contests with LightGBM's defaults."""
     rivals = [("LightGBM", {}), ("XGBoost", {}), ("LightGBM", TUNED_FOR_SPEED)]
     titles = ("LightGBM", "hamboost", "XGBoost", "hamboost", "LightGBM, tuned", "hamboost")
-    results = {}
-    for threads in (1, 2):
-        heading(f"Training to the peer's test error, {threads} thread(s)", "Data", *titles)
-        results[threads] = []
-        for data, model in zip(sets, longest, strict=True):
-            contests = [contest(data, model, name, threads, **changes) for name, changes in rivals]
-            row(data.name, *(cell for each in contests for cell in each.cells()))
-            results[threads].append(contests)
-        faster = (
-            min(each[:2], key=lambda one: one.peer_seconds).ratio for each in results[threads]
-        )
-        tuned = (each[2].ratio for each in results[threads])
-        print(
-            f"\nGeometric mean: {geometric_mean(faster):.0f}x the faster of the two defaults, "
-            f"and {geometric_mean(tuned):.0f}x the tuned LightGBM."
-        )
-    return [contests[0] for contests in results[1]]
+    heading(f"Training to the peer's test error, {threads} thread(s)", "Data", *titles)
+    results = []
+    for data in (load(folder, name) for name in names):
+        longest = longest_model(data)
+        results.append([contest(data, longest, name, threads, **given) for name, given in rivals])
+        row(data.name, *(cell for each in results[-1] for cell in each.cells()))
+    faster = (min(each[:2], key=lambda one: one.peer_seconds).ratio for each in results)
+    print(
+        f"\nGeometric mean: {geometric_mean(faster):.0f}x the faster of the two defaults, "
+        f"and {geometric_mean(each[2].ratio for each in results):.0f}x the tuned LightGBM."
+    )
+    return [contests[0] for contests in results]
 
 
 def other_sets(folder: Path) -> list[Contest]:
@@ -125,15 +118,16 @@ def other_sets(folder: Path) -> list[Contest]:
 
 
 if __name__ == "__main__":
-    arguments = parser(__doc__, ["paper", "others", "scaling", "commands"]).parse_args()
-    fitted = []
-    if "paper" in arguments.parts:
-        fitted += paper_sets(arguments.data, arguments.sets or PAPER_SETS)
-    if "others" in arguments.parts:
-        fitted += other_sets(arguments.data)
-    if fitted:
+    parts = ["one-thread", "two-threads", "scaling", "commands"]
+    arguments = parser(__doc__, parts).parse_args()
+    folder, names = arguments.data, arguments.sets or PAPER_SETS
+    if "one-thread" in arguments.parts:
+        fitted = paper_sets(folder, names, threads=1) + other_sets(folder)
         speed_prediction.run([(each.data, each.peer, each.ours) for each in fitted if each.reached])
+        speed_scaling.growth()
+    if "two-threads" in arguments.parts:
+        paper_sets(folder, names, threads=2)
     if "scaling" in arguments.parts:
-        speed_scaling.run()
+        speed_scaling.threads_and_memory()
     if "commands" in arguments.parts:
-        speed_commands.run(arguments.data)
+        speed_commands.run(folder)

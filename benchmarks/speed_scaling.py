@@ -39,12 +39,7 @@ def ours(n_trees: int | None, threads: int, _: Any) -> HamBoostClassifier:
     return HamBoostClassifier(n_trees, n_jobs=threads)
 
 
-def run() -> None:
-    heading("A second thread, 200 trees", "Data", "One (s)", "Two (s)", "Gain")
-    for data in (generate(*shape) for shape in THREADED):
-        one, two = (seconds(partial(ours(200, n, data).fit, data.X, data.y)) for n in (1, 2))
-        row(data.name, f"{one:.2f}", f"{two:.2f}", f"{one / two:.2f}x")
-
+def growth() -> None:
     heading(
         "Ten times the work, 1 thread", "From 50,000 x 20, 10 classes, 100 trees", "Time", "Memory"
     )
@@ -55,6 +50,13 @@ def run() -> None:
     for name in BASE:
         pairs = zip(costs[name], costs[None], ("s", "MB"), strict=True)
         row(name[2:], *(f"{big:.3g} {unit}, {big / base:.1f}x" for big, base, unit in pairs))
+
+
+def threads_and_memory() -> None:
+    heading("A second thread, 200 trees", "Data", "One (s)", "Two (s)", "Gain")
+    for data in (generate(*shape) for shape in THREADED):
+        one, two = (seconds(partial(ours(200, n, data).fit, data.X, data.y)) for n in (1, 2))
+        row(data.name, f"{one:.2f}", f"{two:.2f}", f"{one / two:.2f}x")
 
     heading("Peak memory beyond the table: 1,000,000 x 50, 10 classes", "Fit", "MB")
     makers = {
