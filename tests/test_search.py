@@ -49,10 +49,22 @@ def test_groups_stay_whole_and_every_class_is_always_trained_on(n_groups):
 
 def test_groups_keep_near_copies_from_flattering_the_error():
     rng = np.random.default_rng(0)
-    subject = np.repeat(np.arange(80), 8)
+    subject = rng.permutation(np.repeat(np.arange(80), 8))
     features, labels = rng.normal(size=(80, 4))[subject], rng.integers(2, size=80)[subject]
     assert HamBoostClassifier().fit(features, labels).validation_.error < 0.1
     assert HamBoostClassifier().fit(features, labels, groups=subject).validation_.error > 0.3
+
+
+def test_a_loggers_rows_are_held_out_in_stretches():
+    rng = np.random.default_rng(0)
+    drifting = rng.normal(size=(3000, 4)).cumsum(axis=0)
+    labels = np.repeat(rng.integers(2, size=60), 50)  # unrelated to the features
+    serial = HamBoostClassifier().fit(drifting, labels).validation_
+    assert serial.grouped and serial.error > 0.3
+    sorted_by_class = HamBoostClassifier().fit(
+        rng.normal(np.sort(labels)[:, None] * 9, 1, (3000, 4)), np.sort(labels)
+    )
+    assert not sorted_by_class.validation_.grouped
 
 
 def test_the_number_of_trees_minimises_the_papers_smoothed_error():

@@ -4,7 +4,7 @@ scikit-learn's splitters refuse a class with fewer rows than folds, and importin
 double the time that `hamboost train` takes on a small table.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from hamboost.trainer.rows import Rows
 
 MAX_HELD_OUT_ROWS = 50_000  # more would cost time and tell no more
 MAX_GROUPS_TO_BALANCE = 2_000
+# Rows are serial if, in most columns, neighbours are this close relative to any two of a class.
+SERIAL_DISTANCE = 0.2
+MIN_SERIAL_ROWS, SERIAL_PAIRS, STRETCHES = 200, 1_000, 5
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,34 @@ def make_splits(rows: Rows, n_folds: int, seed: int, wanted_rows: int | None = N
         if wanted_rows and n_held_out >= wanted_rows * (1 if rows.groups is None else n_folds):
             break
     return splits
+
+
+def in_stretches_if_serial(rows: Rows) -> Rows:
+    """Group a logger's rows into stretches of time, class by class.
+
+    Where each row is nearly a copy of the one before, random folds would validate on training
+    rows in disguise, and reward learning them by heart.
+    """
+    if rows.groups is not None or len(rows) < MIN_SERIAL_ROWS:
+        return rows
+    strata = _strata(rows)
+    order = np.argsort(strata.astype(np.int16), kind="stable")
+    counts = np.bincount(strata)
+    start, count = (np.cumsum(counts) - counts)[strata[order]], counts[strata[order]]
+    random = np.random.default_rng(0)
+    at = random.integers(len(rows) - 1, size=SERIAL_PAIRS)
+    anywhere_in_class = start[at] + random.integers(count[at])
+    here, following, other = (
+        rows.features[order[each]] for each in (at, at + 1, anywhere_in_class)
+    )
+    with np.errstate(all="ignore"):  # columns that are constant, missing or infinite say nothing
+        near, far = (np.nansum(np.abs(here - each), axis=0) for each in (following, other))
+        ratios = (near / far)[np.isfinite(near / far)]
+    if not len(ratios) or np.median(ratios) > SERIAL_DISTANCE:
+        return rows
+    groups = np.empty(len(rows), np.intp)
+    groups[order] = (np.arange(len(rows)) - start) * STRETCHES // count
+    return replace(rows, groups=groups)
 
 
 def thin_out(index: Indices, most: int, random: np.random.Generator) -> Indices:

@@ -16,7 +16,7 @@ from hamboost.jit import on_threads
 from hamboost.trainer import calibration, search
 from hamboost.trainer.early_exit import fit_early_exit
 from hamboost.trainer.fitting import Run, fit_forest
-from hamboost.trainer.folds import Split, make_splits
+from hamboost.trainer.folds import Split, in_stretches_if_serial, make_splits
 from hamboost.trainer.race import FIRST_HORIZON, Race, through_joblib
 from hamboost.trainer.rows import Rows
 from hamboost.trainer.settings import (
@@ -194,6 +194,8 @@ def plan_splits(
 ) -> list[Split]:
     if outside:
         return [Split(rows, None, outside=outside)]
+    if not plan.paper:
+        rows = in_stretches_if_serial(rows)
     if plan.search:
         n_folds = SMALL_TABLE_FOLDS if len(rows) <= SMALL_TABLE_ROWS else N_FOLDS
         return make_splits(rows, n_folds, seed, None if plan.paper else SEARCH_HELD_OUT_ROWS)

@@ -172,6 +172,7 @@ class Validation(NamedTuple):
     error: float  # for multi-label, the Hamming loss
     n_rows: int
     n_splits: int
+    grouped: bool  # whole groups, or stretches of serial rows, were held out
     chose_settings: bool  # if so, the figure is a little optimistic
 
 
@@ -183,4 +184,5 @@ def validate(parts: Sequence[HeldOut], chose_settings: bool) -> Validation:
             for part in parts
         ]
     )
-    return Validation(float(wrong.mean()), len(wrong), len(parts), chose_settings)
+    grouped = parts[0].rows.groups is not None
+    return Validation(float(wrong.mean()), len(wrong), len(parts), grouped, chose_settings)

@@ -98,7 +98,7 @@ class DesignSearch:
         return replace(design, passes=min(design.passes, max(int(work / per_pass) - 1, 0)))
 
     def _step(self, designs: Iterable[Design]) -> bool:
-        """Move to the best of these, if it is better. A tie goes to less flash or more passes."""
+        """Move to the best of these, if it is better. A smaller one need only be as good."""
         now, work = self.best, partial(self._brief.work, rows=self._rows)
         rivals = [
             design
@@ -112,12 +112,16 @@ class DesignSearch:
         n_rows = sum(len(fold.held_out) for fold in self._folds)
         noise = noise_in(self._error(now), n_rows)
         gain = self._error(now) - self._error(rival)
-        favoured = rival.share < now.share or rival.passes > now.passes
+        favoured = rival.passes > now.passes
         # Early exit stops sooner among few large trees than among many small ones.
         favoured |= self._brief.early_exit and rival.n_nodes > now.n_nodes
         # A tie is with the lowest error yet, or a chain of them could drift far above it.
         tied = self._error(rival) <= min(map(self._error, self.outcomes)) + noise
-        if gain > noise or (favoured and (tied or gain >= 0)):
+        if (
+            gain > noise
+            or (favoured and tied)
+            or (gain >= 0 and (favoured or rival.share < now.share))
+        ):
             self.best = rival
         return self.best == rival
 

@@ -75,4 +75,6 @@ def print_trade_off(X: object, models: Sequence[tuple[str, Path, Trained]], held
 
 def _provenance(validation: Validation, held_out: str) -> str:
     text = f"on {validation.n_rows:,} {held_out}"
+    if validation.grouped:
+        text += ", in whole runs of related rows"
     return f"{text}, which also chose the settings" if validation.chose_settings else text

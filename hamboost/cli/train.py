@@ -294,5 +294,6 @@ def _describe_held_out(examples: "Examples", group: str | None, files: list[Path
     rows = "windows" if examples.recipe else "rows"
     if files:
         return f"{rows} of {output.plain(', '.join(map(str, files)))}"
-    by = f" by {output.plain(group)}" if group else " by recording" if examples.recipe else ""
-    return f"{rows} held out{by} from side fits"
+    if examples.groups is None:
+        return f"{rows} held out of side fits"
+    return f"{rows} held out of side fits by {output.plain(group) if group else 'recording'}"
