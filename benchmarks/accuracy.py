@@ -28,7 +28,7 @@ from sklearn.metrics import log_loss
 from hamboost import HamBoostClassifier
 
 SEEDS = (0, 1, 2)
-PAPER_SECONDS = 200  # for each of the paper's searches
+LARGE_SET_SECONDS, SMALL_SET_SECONDS = 200, 4  # for each of the paper's searches
 PEERS = ("LightGBM", "XGBoost", "random forest")
 # Kégl, arXiv:1312.6086: test error in percent, with its standard error or its spread over folds.
 PAPER = {
@@ -115,10 +115,10 @@ def search(folder: Path, names: Sequence[str]) -> None:
     row("Mean", *(f"{mean:.2f}" for mean in np.mean(means, axis=0)), "", "")
 
 
-def papers_method(data: Data, threads: int) -> tuple[float, str]:
-    fitted = HamBoostClassifier(
-        search=True, paper=True, time_limit=PAPER_SECONDS, n_jobs=threads
-    ).fit(data.X, data.y)
+def papers_method(data: Data, seconds: float, threads: int) -> tuple[float, str]:
+    fitted = HamBoostClassifier(search=True, paper=True, time_limit=seconds, n_jobs=threads).fit(
+        data.X, data.y
+    )
     error = 100 * data.error(fitted.predict(data.X_test))
     return error, f"{fitted.n_estimators_} x {fitted.settings_.n_nodes}"
 
@@ -128,10 +128,13 @@ def paper(folder: Path, names: Sequence[str]) -> None:
     for name in (name for name in names if name in PAPER):
         published = "{} ± {}".format(*PAPER[name])
         if name in PAPER_SETS:
-            error, choice = papers_method(load(folder, name), threads=-1)
+            error, choice = papers_method(load(folder, name), LARGE_SET_SECONDS, threads=-1)
             row(name, f"{error:.2f}", published, choice)
         else:
-            jobs = (joblib.delayed(papers_method)(data, 1) for data in splits(folder, name, 10))
+            jobs = (
+                joblib.delayed(papers_method)(data, SMALL_SET_SECONDS, 1)
+                for data in splits(folder, name, 10)
+            )
             errors = [error for error, _ in joblib.Parallel(-1)(jobs)]
             row(name, f"{np.mean(errors):.1f} ± {np.std(errors):.1f}", published, "")
 

@@ -42,7 +42,7 @@ def one_by_one(predict: Predict, X: Any) -> float:
 
 def compare(timer: Callable[[Predict, Any], float], ours: Predict, theirs: Predict, X: Any) -> str:
     our_time, their_time = timer(ours, X), timer(theirs, X)
-    return f"{our_time:.3g} / {their_time:.3g}, **{their_time / our_time:.1f}x**"
+    return f"{our_time:.3g} / {float(f'{their_time:.3g}'):g}, **{their_time / our_time:.1f}x**"
 
 
 def in_onnxruntime(content: bytes) -> Predict:
@@ -63,7 +63,7 @@ def compiled_peer(peer: Any, folder: Path) -> Predict:
     trees, library = treelite.frontend.from_lightgbm(peer.booster_), folder / "peer.so"
     tl2cgen.export_lib(trees, "gcc", library, params={"parallel_comp": 32})
     predictor = tl2cgen.Predictor(library, nthread=1)
-    return lambda X: predictor.predict(tl2cgen.DMatrix(X, dtype="float64"))
+    return lambda X: predictor.predict(tl2cgen.DMatrix(X.astype(np.float64)))
 
 
 def compiled(model: Model, folder: Path) -> Predict:
