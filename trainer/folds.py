@@ -12,7 +12,8 @@ from hamboost.arrays import Indices
 from hamboost.trainer.categories import rank_categories, recode
 from hamboost.trainer.rows import Rows
 
-MAX_HELD_OUT_ROWS = 50_000  # more would cost time and tell no more
+# A split is a copy of its rows. More of them would cost time and memory, and choose much the same.
+MAX_TRAINING_ROWS, MAX_HELD_OUT_ROWS = 250_000, 50_000
 MAX_GROUPS_TO_BALANCE = 2_000
 # Rows are serial if, in most columns, neighbours are this close relative to any two of a class.
 SERIAL_DISTANCE = 0.2
@@ -44,7 +45,8 @@ def make_splits(rows: Rows, n_folds: int, seed: int, wanted_rows: int | None = N
     random, splits, n_held_out = np.random.default_rng(seed), [], 0
     for index in np.unique(fold):
         held_out = thin_out(np.flatnonzero(fold == index), MAX_HELD_OUT_ROWS, random)
-        splits.append(Split(rows, np.flatnonzero(fold != index), held_out))
+        train = thin_out(np.flatnonzero(fold != index), MAX_TRAINING_ROWS, random)
+        splits.append(Split(rows, train, held_out))
         n_held_out += len(held_out)
         # Groups differ from each other, so one fold of them says little however many rows it has.
         if wanted_rows and n_held_out >= wanted_rows * (1 if rows.groups is None else n_folds):
