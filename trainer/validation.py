@@ -9,9 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hamboost import decisions
-from hamboost.arrays import Doubles, Indices, Ints
+from hamboost.arrays import Indices, Ints
 from hamboost.forest import Forest
-from hamboost.jit import kernel
 from hamboost.predictor import Predictor
 from hamboost.trainer.fitting import Run, fit_forest
 from hamboost.trainer.folds import Split
@@ -44,13 +43,12 @@ def checkpoints(rule: Rule, n_trees: int) -> list[int]:
     return [*ends[:-1], n_trees]
 
 
-@kernel
-def _class_margins(outputs: Ints, targets: Indices, margins: Doubles) -> None:
-    for row in range(len(outputs)):
-        rival = -np.inf
-        for k in range(outputs.shape[1]):
-            rival = rival if k == targets[row] else max(rival, outputs[row, k])
-        margins[row] = outputs[row, targets[row]] - rival
+def _class_margins(outputs: Ints, targets: Indices) -> Ints:
+    """[rows, 1]: how far each row's own class is above the best of the others."""
+    rivals, own = outputs.T.copy(), (targets, np.arange(len(targets)))
+    own_scores = rivals[own]
+    rivals[own] = np.iinfo(rivals.dtype).min
+    return np.asarray(own_scores - rivals.max(axis=0))[:, None]
 
 
 def soft_error(outputs: Ints, rows: Rows, softness: float) -> float:
@@ -59,8 +57,7 @@ def soft_error(outputs: Ints, rows: Rows, softness: float) -> float:
     Near misses and narrow wins then tell settings apart where a count of errors is mostly noise.
     """
     if rows.one_of_many:
-        margins = np.empty((len(rows), 1))
-        _class_margins(outputs, rows.targets, margins[:, 0])
+        margins = _class_margins(outputs, rows.targets).astype(np.float64)
     else:
         margins = outputs * (2.0 * rows.targets.reshape(len(rows), -1) - 1)
     band = max(2 * softness * np.abs(margins).mean(), 1.0)
