@@ -18,7 +18,7 @@ lint: $(VENV)/.installed-test $(VENV)/.installed-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# Numba's cache lives in __pycache__, and misses an edit to a function in another file.
+# Numba's cache lives in __pycache__.
 clean:
 	rm -rf build dist
 	find hamboost trainer exporters -name __pycache__ -prune -exec rm -r {} +

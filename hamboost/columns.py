@@ -82,7 +82,7 @@ def factorize_text(values: Any) -> tuple[Array, list[str]]:
     index, distinct = pd.factorize(pd.Series(values))
     # pandas reads the codes 1, 2 as 1.0, 2.0 once one is missing, and both must be one category.
     texts = [
-        str(int(value) if isinstance(value, float) and value.is_integer() else value)
+        str(int(value) if isinstance(value, float | np.floating) and value.is_integer() else value)
         for value in distinct
     ]
     names = sorted(set(texts) - {""})

@@ -137,6 +137,7 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         take the place of those splits, and turn early stopping on.
         """
         X = self._check_rows(X)
+        validate_data(BaseEstimator(), X, skip_check_array=True)  # bad names fail before training
         continuing = self.warm_start and hasattr(self, "model_")
         like = self.model_ if continuing else None
         problem = self._prepare(X, y, like, sample_weight=sample_weight, groups=groups)

@@ -1,9 +1,13 @@
 """How every Numba function in the project is compiled."""
 
+import hashlib
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -20,8 +24,19 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrap
 CACHE_LINE = 64
 
 
+@cache
+def _shared_code_digest() -> str:
+    """Changes with any file that holds a function for kernels in other files to call."""
+    package = Path(__file__).parent
+    trainer = Path(str(files("hamboost.trainer")))
+    sources = [package / "jit.py", package / "simd.py", *sorted(trainer.glob("*.py"))]
+    return hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:8]
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk where a folder is writable."""
+    # Numba watches only the kernel's own file, and would outlive an upgrade that changes a callee.
+    function.__qualname__ += f"_{_shared_code_digest()}"
     try:
         return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:

@@ -3,8 +3,6 @@
 A vector supports + - * / & << and comparisons, with another vector or with a number. Its
 width is part of its type, so code that is generic in the width takes a *width token*: a tuple of
 that length. LLVM splits a vector that is wider than the processor's.
-
-Numba's cache does not notice an edit to this file: run `make clean` after one.
 """
 
 import math

@@ -406,3 +406,9 @@ def test_a_sheet_with_one_far_cell_is_refused(read):
         archive.writestr("xl/worksheets/sheet1.xml", '<c r="A1"/><c r="XFD1048576"/>')
     with pytest.raises(InputError, match="too many cells"):
         read(stream.getvalue())
+
+
+def test_a_padded_quoted_name_loses_no_row_of_a_large_file(tmp_path):
+    rows = "".join(f'{at % 7},0.5,"k{at % 2}"\n' for at in range(300_000))
+    (tmp_path / "large.csv").write_text(f'a, "b,", label\n{rows}')
+    assert len(load_for_training([tmp_path / "large.csv"], label=["label"])) == 300_000

@@ -177,3 +177,10 @@ def test_exporting_needs_neither_numba_nor_a_compiler(tmp_path):
     )
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env={"PATH": ""}, check=True)
     assert (tmp_path / "model.c").exists()
+
+
+@pytest.mark.parametrize("dtype", ["float32", "Float32", "Float64", "Int8"])
+def test_category_codes_match_in_any_numeric_type(dtype):
+    model = random_model(0, n_columns=1, columns=(Column("a", categories=("1", "2", None)),))
+    encoded = model.encode(pd.DataFrame({"a": pd.Series([1, 2, None], dtype=dtype)}))
+    np.testing.assert_array_equal(encoded[:, 0], [0, 1, np.nan])

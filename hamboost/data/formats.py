@@ -82,8 +82,10 @@ def read_table(source: Source, request: Request) -> Table:
             if is_arff(content):
                 return read_delimited(source, *arff_as_csv(content[:]), request)
             layout = find_layout(content, request.expected)
-            # Above the data, pandas counts rows as we do only where each is one line.
-            plain_top = content[: layout.offset].count(b"\n") == layout.first_row - 1
+            # Above the data, pandas counts rows as we do only where each is one line, and it
+            # loses track of a quote that follows a space.
+            top = content[: layout.offset]
+            plain_top = top.count(b"\n") == layout.first_row - 1 and b' "' not in top
             if source.path and isinstance(content, mmap.mmap) and plain_top:
                 layout = replace(layout, file=source.path.absolute())
             return read_delimited(source, content, layout, request)
