@@ -12,7 +12,7 @@ def plus(number: int, term: str) -> str:
 
 
 def times(term: str, number: int) -> str:
-    return term if number == 1 else f"({term} * {number}u)"
+    return term if number == 1 or term == ZERO else f"({term} * {number}u)"
 
 
 def record(table: PackedTable, address: str, index: str) -> str:

@@ -64,7 +64,7 @@ class Routines:
 
     def family(self, group: FamilyInC) -> str:
         file, values = f"{group.form.name}.c.j2", group.form.values
-        return self.part(file, "windows.features", count=group.n_features, **values)
+        return self.part(file, "windows.features", **values)
 
     def address(self, table: str) -> str:
         start = self._layout.start_of(table)

@@ -78,7 +78,7 @@ def _window_instructions(ranking: Ranking, length: int | None) -> int:
     recipe = ranking.recipe
     n_axes, length = len(recipe.axes), recipe.length or length or recipe.longest or MAX_LENGTH
     pushing = length * (50 + 14 * n_axes)  # each sample is added, and later moved down
-    ranks = len(ranking.used) * (80 + 24 * len(ranking.cuts).bit_length())
+    ranks = sum(30 + 20 * count.bit_length() for count in ranking.counts.tolist())
     families = by_family(recipe.features, ranking.used)
     return (
         pushing + ranks + sum(each.instructions(its, n_axes, length) for each, its, _ in families)

@@ -1,12 +1,17 @@
 """How raw sensor samples become the features that the trees cut. See docs/window-features.md."""
 
-from typing import Any
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, Self
 
 import msgspec
+import numpy as np
 
 from hamboost import limits
+from hamboost._support.arrays import Indices
 from hamboost.errors import InputError
-from hamboost.windows.features import AnyFeature
+from hamboost.windows.features import AnyFeature, by_family
+from hamboost.windows.features.family import Calculator
 from hamboost.windows.features.summaries import all_summaries
 
 MAX_LENGTH = 2**15 - 1  # twice a remainder then fits 16 bits, in the C's long division
@@ -36,7 +41,7 @@ class Scale(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return ", ".join(steps + ["on a logarithmic scale"] * self.logarithmic)
 
 
-class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Recipe(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True):
     """Windows of `length` samples on each axis, one every `hop` samples, and their features.
 
     With no length, each recording is one example of its own length.
@@ -67,6 +72,8 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             msgspec.structs.force_setattr(self, "features", all_summaries(len(self.axes)))
         elif not all(feature.fits(len(self.axes)) for feature in self.features):
             raise InputError("a feature is of an unknown kind, or of a channel that is not there")
+        elif len(set(self.features)) < len(self.features):
+            raise InputError("a feature is listed twice")
 
     @property
     def scales(self) -> tuple[Scale, ...]:
@@ -83,10 +90,23 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             norm += "_"
         return (*self.axes, norm)
 
-    @property
+    @cached_property
     def feature_names(self) -> tuple[str, ...]:
         channels = self.channels
         return tuple(feature.name(channels) for feature in self.features)
+
+    @cached_property
+    def calculators(self) -> list[tuple[Calculator, Indices]]:
+        """One for each family, with the places of its features."""
+        groups = by_family(self.features)
+        return [(family.calculator(members), np.array(at)) for family, members, at in groups]
+
+    def describe(self, place: int) -> str:
+        """What a feature measures, in plain words."""
+        return self.features[place].describe(self.channels, self.length, self.rate)
+
+    def with_features(self, features: Iterable[AnyFeature]) -> Self:
+        return msgspec.structs.replace(self, features=tuple(features))
 
     def about_input(self) -> dict[str, Any]:
         """What a caller needs to know of the samples, as plain data."""

@@ -1,7 +1,7 @@
 """From recordings to windows of int16 samples, and from windows to features."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -10,10 +10,11 @@ from hamboost import limits
 from hamboost._support.arrays import Array, Floats, Ints
 from hamboost.columns import Column, encode, to_float32
 from hamboost.errors import InputError
-from hamboost.windows.features import by_family
 from hamboost.windows.features.family import Takes
 from hamboost.windows.recipe import MAX_LENGTH, Recipe
 from hamboost.windows.scaling import to_int16
+
+Windows: TypeAlias = Array | Sequence[Array]  # int16 [rows, length, axes], or [length, axes] each
 
 # Overlapping windows are views of one recording, so they are converted a block at a time.
 _BLOCK_VALUES = 1 << 18
@@ -81,18 +82,18 @@ def window_features(recipe: Recipe, X: Any) -> Ints:
 
 
 def sample_features(
-    recipe: Recipe, windows: Array | Sequence[Array], compiled: bool = True
+    recipe: Recipe, windows: Windows, compiled: bool = True
 ) -> Ints:
     """The features of int16 windows, as `to_samples` gives them and as the C takes them."""
     features = np.empty((len(windows), len(recipe.features)), np.int32)
     if len(windows):
         takes = _end_to_end(recipe, windows, np.int16 if compiled else np.int64)
-        for family, members, places in by_family(recipe.features):
-            features[:, places] = family.compute(members, takes, compiled)
+        for calculate, places in recipe.calculators:
+            features[:, places] = calculate(takes, compiled)
     return features
 
 
-def _end_to_end(recipe: Recipe, windows: Array | Sequence[Array], dtype: type[np.integer]) -> Takes:
+def _end_to_end(recipe: Recipe, windows: Windows, dtype: type[np.integer]) -> Takes:
     if isinstance(windows, np.ndarray) and windows.ndim == 3:
         lengths = np.full(len(windows), windows.shape[1])
         samples = windows.reshape(lengths.sum(), windows.shape[2])

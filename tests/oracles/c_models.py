@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from window_oracle import random_filtered
 from random_models import random_model
 
 from hamboost.chips.probes.edge_windows import typical_windows
@@ -110,14 +111,16 @@ def at_its_slowest(model):
     return replace(model, early_exit=EarlyExit(model.early_exit.stride, margins))
 
 
-def window_model(seed, recipe=None, kinds=KINDS, **shape):
-    """A model with a recipe, whose thresholds are features of windows of every loudness."""
+def window_model(seed, recipe=None, kinds=KINDS, filters=0, **shape):
+    """A model with a recipe, whose thresholds are features of windows of every loudness. It has
+    these kinds of summary, and so many random filters."""
     rng = np.random.default_rng([seed, 2])
     recipe = recipe or RECIPES[seed % len(RECIPES)]
+    recipe = recipe.with_features(recipe.features + random_filtered(seed, len(recipe.axes), filters))
     columns = tuple(map(Column, recipe.feature_names))
     shape = {"n_classes": (3, 2, 7)[seed % 3], "multilabel": seed % 5 == 4, "max_alpha": 15} | shape
     model = random_model(seed, n_columns=len(columns), columns=columns, recipe=recipe, **shape)
-    allowed = np.flatnonzero(np.isin(np.resize(KINDS, len(columns)), kinds))
+    allowed = [at for at, each in enumerate(recipe.features) if getattr(each, "kind", 0) in (0, *kinds)]
     feature = rng.choice(allowed, len(model.forest.feature))
     features = sample_features(recipe, typical_windows(model, recipe, 50))
     threshold = features[rng.integers(50, size=len(feature)), feature] + rng.random() // 0.5 / 2

@@ -1,7 +1,7 @@
 """What every family of features provides: one definition, in each of its forms."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from collections.abc import Callable, Hashable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 import msgspec
 
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 # No feature lies further from zero, so float32 holds each exactly.
 FEATURE_LIMIT = 2**24
 TIME, CHANNEL = 1, 2  # the dimensions of a batch of windows, after the rows
+DOUBLE = 11  # onnx.TensorProto.DOUBLE
 
 
 class Takes(NamedTuple):
@@ -20,6 +21,10 @@ class Takes(NamedTuple):
 
     samples: Array  # [samples, axes]
     bounds: Array
+
+
+# Gives [windows, features]. Unless its flag is set, Numba is not loaded, and samples are int64.
+Calculator: TypeAlias = Callable[[Takes, bool], Ints]
 
 
 class OnnxWindows(NamedTuple):
@@ -30,13 +35,19 @@ class OnnxWindows(NamedTuple):
     length: str  # int64 [1]
     n_axes: int
 
+    def delayed(self, x: str, lag: int) -> str:
+        """A signal `lag` samples earlier. Before the window, it stays at its first sample."""
+        add = self.add
+        times = add("Range", -lag, add("Sub", add("Squeeze", self.length), lag), 1)
+        return add("Gather", x, add("Max", times, 0), axis=TIME)
+
 
 class CForm(NamedTuple):
     """The template NAME.c.j2, beside the family's module, defines this function:
 
-        uint32_t hb_NAME(samples, length, hb_address_t table, hb_input_t *ranks)
+        void hb_NAME(samples, length, hb_address_t table, hb_ranker_t *ranker)
 
-    It writes `hb_rank(feature)` for each feature, and returns the sum of the features.
+    It calls `hb_rank_NAME(ranker, feature)` for each feature in turn.
     """
 
     name: str
@@ -47,7 +58,10 @@ class CForm(NamedTuple):
 
 
 class Feature(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_field="family"):
-    """One integer computed from a window. Each subclass is a family, and its fields are saved."""
+    """One integer computed from a window. Each subclass is a family, and its fields are saved.
+
+    The class methods take distinct features, in the order of their `sort_key`.
+    """
 
     def fits(self, n_axes: int) -> bool:
         """Whether it is well formed, and reads only axes that are there."""
@@ -57,9 +71,21 @@ class Feature(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_field
         """`channels` are the names of the axes, and then of their norm."""
         raise NotImplementedError
 
+    def describe(self, channels: Sequence[str], length: int | None, rate: float | None) -> str:
+        """What it measures in windows of this length and rate, in plain words."""
+        raise NotImplementedError
+
+    @property
+    def work(self) -> Hashable:
+        """Features with the same work cost little more together than one of them alone."""
+        raise NotImplementedError
+
+    @property
+    def sort_key(self) -> Any:
+        raise NotImplementedError
+
     @classmethod
-    def compute(cls, features: Sequence[Self], takes: Takes, compiled: bool) -> Ints:
-        """[windows, features]. Unless `compiled`, Numba is not loaded, and samples are int64."""
+    def calculator(cls, features: Sequence[Self]) -> Calculator:
         raise NotImplementedError
 
     @classmethod
@@ -75,3 +101,10 @@ class Feature(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_field
     def instructions(cls, features: Sequence[Self], n_axes: int, length: int) -> int:
         """The most that the C takes for one window, on a Cortex-M4."""
         raise NotImplementedError
+
+
+def duration(samples: float, rate: float | None) -> str:
+    if not rate:
+        return f"{samples:g} samples"
+    seconds = float(f"{samples / rate:.2g}")
+    return f"{seconds:g} s" if seconds >= 0.1 else f"{1000 * seconds:g} ms"

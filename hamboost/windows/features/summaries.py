@@ -1,13 +1,14 @@
 """Sixteen fixed summaries of each channel. docs/window-features.md defines them."""
 
 from collections.abc import Sequence
+from string import ascii_lowercase
 from typing import Self
 
 import numpy as np
 
 from hamboost._support.arrays import Array, Ints
 from hamboost._support.late_jit import compiled_on_request
-from hamboost.windows.features.family import CHANNEL, TIME, CForm, Feature, OnnxWindows, Takes
+from hamboost.windows.features.family import CHANNEL, DOUBLE, TIME, Calculator, CForm, Feature, OnnxWindows, Takes, duration
 
 KINDS = (
     *("mean", "variance", "min", "max", "range", "energy", "crossings"),
@@ -20,7 +21,16 @@ NORM_MAX = 2**16 - 1
 KNEE, SLOPE = 2**23, 2**9
 _FIRST_BAND, _FIRST_QUARTER = KINDS.index("change"), KINDS.index("quarter1")
 _N_BANDS = _FIRST_QUARTER - _FIRST_BAND
-_DOUBLE = 11  # onnx.TensorProto.DOUBLE
+_WORDS = {
+    "mean": "the mean of",
+    "variance": "the variance of",
+    "min": "the lowest value of",
+    "max": "the highest value of",
+    "range": "the range of",
+    "energy": "the mean square of",
+    "crossings": "how often it crosses its mean, for",
+    "change": "the mean step in",
+}
 
 # Kinds that share their C, each group under the name of its first.
 _GROUP = {kind: kind for kind in KINDS} | {"max": "min", "range": "min", "energy": "variance"}
@@ -47,17 +57,38 @@ class Summary(Feature, frozen=True, tag="summary"):
     def name(self, channels: Sequence[str]) -> str:
         return f"{channels[self.channel]}_{self.kind}"
 
+    def describe(self, channels: Sequence[str], length: int | None, rate: float | None) -> str:
+        channel, number = channels[self.channel], self.kind.lstrip(ascii_lowercase)
+        if self.kind.startswith("band"):
+            return f"the mean size of the rise of {channel} over {duration(2 * int(number), rate)}"
+        if self.kind.startswith("quarter"):
+            return f"the mean of {channel} in quarter {number}, less its mean throughout"
+        return f"{_WORDS[self.kind]} {channel}"
+
+    @property
+    def work(self) -> int:
+        return self.code
+
+    @property
+    def sort_key(self) -> int:
+        return self.code
+
     @property
     def code(self) -> int:
         return self.channel * len(KINDS) + KINDS.index(self.kind)
 
     @classmethod
-    def compute(cls, features: Sequence[Self], takes: Takes, compiled: bool) -> Ints:
-        lengths, n_channels = np.diff(takes.bounds), takes.samples.shape[1] + 1
-        every = np.empty((len(lengths), n_channels, len(KINDS)), np.int32)
-        scratch = np.empty(lengths.max(), np.int32 if compiled else np.int64)
-        _summarise(compiled)(*takes, scratch, every)
-        return every.reshape(len(lengths), -1)[:, [feature.code for feature in features]]
+    def calculator(cls, features: Sequence[Self]) -> Calculator:
+        codes = np.array([feature.code for feature in features])
+
+        def calculate(takes: Takes, compiled: bool) -> Ints:
+            lengths, n_channels = np.diff(takes.bounds), takes.samples.shape[1] + 1
+            every = np.empty((len(lengths), n_channels, len(KINDS)), np.int32)
+            scratch = np.empty(lengths.max(), np.int32 if compiled else np.int64)
+            _summarise(compiled)(*takes, scratch, every)
+            return every.reshape(len(lengths), -1)[:, codes]
+
+        return calculate
 
     @classmethod
     def add_to_onnx(cls, features: Sequence[Self], windows: OnnxWindows) -> tuple[str, list[int]]:
@@ -72,7 +103,7 @@ class Summary(Feature, frozen=True, tag="summary"):
             # Float32 is exact here too, as 255 axes sum to less than 2^23.
             norm = add("ReduceSum", add("Abs", channels), [CHANNEL])
             channels = add("Concat", channels, add("Min", norm, np.float32(NORM_MAX)), axis=CHANNEL)
-        channels, graph = add("Cast", channels, to=_DOUBLE), _Graph(windows)
+        channels, graph = add("Cast", channels, to=DOUBLE), _Graph(windows)
         parts = [
             graph.of(KINDS[each], add("Gather", channels, channel[kind == each], axis=CHANNEL))
             for each in np.unique(kind)
@@ -86,7 +117,7 @@ class Summary(Feature, frozen=True, tag="summary"):
         return CForm(
             "summaries",
             np.array(codes, "<u2" if wide else "u1").tobytes(),
-            {"kinds": KINDS, "groups": sorted(groups), "norm": norm, "wide": wide},
+            {"count": len(codes), "kinds": KINDS, "groups": sorted(groups), "norm": norm, "wide": wide},
             code_bytes=300 + 100 * norm + sum(_COSTS[group][0] for group in groups),
             stack_bytes=120,
         )
@@ -176,7 +207,7 @@ class _Graph:
     """From x, [rows, length, channels], to one kind of feature, [rows, 1, channels]."""
 
     def __init__(self, windows: OnnxWindows) -> None:
-        self.add, self.length = windows.add, windows.length
+        self.add, self.length, self._delay = windows.add, windows.length, windows.delayed
 
     def of(self, kind: str, x: str) -> str:
         add = self.add
@@ -196,7 +227,7 @@ class _Graph:
             case "crossings":
                 above = add("Greater", x, self._divide(self.of("mean", x), FRACTION))
                 crossed = add("Xor", above, self._delay(above, 1))
-                return add("ReduceSum", add("Cast", crossed, to=_DOUBLE), [TIME])
+                return add("ReduceSum", add("Cast", crossed, to=DOUBLE), [TIME])
             case "change":
                 return self._band(x, 1)
             case "band":
@@ -210,13 +241,7 @@ class _Graph:
     def _mean(self, x: str, count: str, times: int = FRACTION) -> str:
         add = self.add
         total = add("Mul", add("ReduceSum", x, [TIME]), float(times))
-        return add("Floor", add("Div", total, add("Cast", count, to=_DOUBLE)))
-
-    def _delay(self, x: str, lag: int) -> str:
-        """The signal `lag` samples earlier. Before the window, it stays at its first sample."""
-        add = self.add
-        times = add("Range", -lag, add("Sub", add("Squeeze", self.length), lag), 1)
-        return add("Gather", x, add("Max", times, 0), axis=TIME)
+        return add("Floor", add("Div", total, add("Cast", count, to=DOUBLE)))
 
     def _band(self, x: str, width: int) -> str:
         add = self.add
