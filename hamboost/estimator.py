@@ -1,6 +1,5 @@
 """The scikit-learn estimator."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import fields, replace
 from numbers import Integral
@@ -26,6 +25,8 @@ from hamboost.training.labels import ClassWeight
 from hamboost.training.options import Options, exit_share
 from hamboost.training.pipeline import Trained, train
 from hamboost.training.prepare import Problem, prepare
+from hamboost.windows.copies import CopyKind
+from hamboost.windows.given import recipe_for
 
 
 class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -45,6 +46,9 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     max_bins : the most bins in a column, up to 255.
     alpha_bits : the bits in each tree's integer coefficient, up to 16.
     jitter : also train on copies of the rows with this much noise, in standard deviations.
+    copies : for windows, also train on "shifted" or "stretched" copies, or on "none".
+    rate : for windows, the samples in a second, which the model remembers.
+    hop : the samples from one window of a stream to the next; by default half a window.
     class_weight : "balanced", or a weight for each class.
     early_stopping : treat `n_estimators` as the most, and let validation choose fewer.
     search : cross-validate the settings that are None.
@@ -83,6 +87,9 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         max_bins: int | None = None,
         alpha_bits: int | None = None,
         jitter: float | None = None,
+        copies: CopyKind | None = None,
+        rate: float | None = None,
+        hop: int | None = None,
         class_weight: ClassWeight = None,
         early_stopping: bool = False,
         search: bool = False,
@@ -108,6 +115,9 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.max_bins = max_bins
         self.alpha_bits = alpha_bits
         self.jitter = jitter
+        self.copies = copies
+        self.rate = rate
+        self.hop = hop
         self.class_weight = class_weight
         self.early_stopping = early_stopping
         self.search = search
@@ -133,28 +143,35 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         X_val: Any = None,
         y_val: Any = None,
     ) -> Self:
-        """Train on a table; a 0/1 `y` of two or more columns is multi-label.
+        """Train on a table, or on windows of raw samples: an array [rows, length, axes], or a list
+        of [length, axes] of any lengths. A 0/1 `y` of two or more columns is multi-label.
 
         Rows with the same `groups` value never straddle a validation split. `X_val` and `y_val`
         take the place of those splits, and turn early stopping on.
         """
         X = self._check_rows(X)
-        validate_data(BaseEstimator(), X, skip_check_array=True)  # bad names fail before training
+        if not _are_windows(X):
+            validate_data(
+                BaseEstimator(), X, skip_check_array=True
+            )  # bad names fail before training
         continuing = self.warm_start and hasattr(self, "model_")
-        like = self.model_ if continuing else None
+        like = self.model_.schema if continuing else None
         problem = self._prepare(X, y, like, sample_weight=sample_weight, groups=groups)
-        if groups is None:
+        if groups is None and not problem.schema.recipe:
             problem = _by_subject(problem)
         outside = None
         if X_val is not None or y_val is not None:
             if X_val is None or y_val is None:
                 raise InputError("X_val and y_val must be given together")
-            outside = self._prepare(self._check_rows(X_val), y_val, like=problem.schema).rows
-        options = self._options(problem, early_stopping=self.early_stopping or outside is not None)
+            outside = self._prepare(self._check_rows(X_val), y_val, like=problem.schema)
+        options = self._options(early_stopping=self.early_stopping or outside is not None)
         earlier = self._continued(options) if continuing else None
         trained = train(problem, options, self._run(), outside, earlier)
         self.model_, self.settings_, self.validation_, self.cost_ = trained[:4]
-        if not continuing:
+        if self.model_.recipe:
+            self.n_features_in_ = len(self.model_.recipe.axes)
+            self.__dict__.pop("feature_names_in_", None)
+        elif not continuing:
             validate_data(self, X, skip_check_array=True)  # notes the columns' number and names
         self.n_estimators_, classes = len(self.model_.forest), self.model_.classes
         self.classes_ = np.arange(len(classes)) if self.model_.multilabel else np.array(classes)
@@ -214,7 +231,11 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _rows_to_predict(self, X: Any) -> Any:
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
+        if self.model_.recipe:
+            return X
         rows = self._check_rows(X)
+        if _are_windows(rows):
+            raise InputError("the model was trained on a table, and X holds windows")
         if not hasattr(rows, "iloc") and rows.shape[1] != self.n_features_in_:
             raise InputError(
                 f"X has {rows.shape[1]} features, but {type(self).__name__} "
@@ -223,7 +244,12 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return rows
 
     def _check_rows(self, X: Any) -> Any:
-        """A DataFrame as it is, for the model to match by name; anything else as a 2-D array."""
+        """A DataFrame as it is, for the model to match by name; anything else as a 2-D array.
+
+        Windows stay windows.
+        """
+        if _are_windows(X):
+            return X
         X = as_pandas(X)
         if hasattr(X, "iloc") and X.ndim == 2:
             return X
@@ -244,14 +270,20 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if labels.dtype.kind in "fc":
             check_classification_targets(check_array(labels, ensure_2d=False, input_name="y"))
         names, weights = _label_names(y), self.class_weight
-        return prepare(X, labels, class_weight=weights, label_names=names, like=like, **per_row)
+        recipe = like.recipe if like else None
+        if not like and _are_windows(X):
+            recipe = recipe_for(X, hop=self.hop, rate=self.rate)
+        elif not recipe and (self.rate, self.hop) != (None, None):
+            raise InputError("rate and hop are for windows, and X is a table")
+        return prepare(
+            X, labels, class_weight=weights, label_names=names, recipe=recipe, like=like, **per_row
+        )
 
-    def _options(self, problem: Problem, early_stopping: bool) -> Options:
+    def _options(self, early_stopping: bool) -> Options:
         names = {each.name for each in fields(Options)}
         alike = {name: value for name, value in vars(self).items() if name in names}
-        converted = {
+        converted: dict[str, Any] = {
             "n_trees": self.n_estimators,
-            "max_features": _feature_share(self.max_features, len(problem.schema.columns)),
             "early_stopping": early_stopping,
             "early_exit": exit_share(self.early_exit),
         }
@@ -299,10 +331,11 @@ def _label_names(y: Any) -> list[str]:
     return [y.name] if isinstance(getattr(y, "name", None), str) else []
 
 
-def _feature_share(max_features: Any, n_columns: int) -> Any:
-    if max_features in ("sqrt", "log2"):
-        count = math.sqrt(n_columns) if max_features == "sqrt" else math.log2(n_columns)
-        return max(int(count), 1) / n_columns
-    if isinstance(max_features, Integral):
-        return min(int(max_features) / n_columns, 1.0)
-    return max_features
+def _are_windows(X: Any) -> bool:
+    """Whether X is [rows, length, axes], or a list of [length, axes]."""
+    if isinstance(X, list | tuple):
+        return (
+            len(X) > 0 and getattr(X[0], "ndim", None) != 1 and np.asarray(X[0], object).ndim == 2
+        )
+    is_ragged = getattr(X, "ndim", 0) == 1 and X.dtype == object
+    return getattr(X, "ndim", 0) == 3 or (is_ragged and _are_windows(list(X[:1])))

@@ -31,7 +31,7 @@ class Booster:
         threads: int = 1,
         cuts: Floats | None = None,
     ) -> None:
-        self._settings, self._n_outputs = settings, rows.n_outputs
+        self._settings, self._n_outputs, self._places = settings, rows.n_outputs, rows.places
         self._random = np.random.default_rng(seed)
         self._bins = bin_rows(rows, settings.max_bins, threads, cuts)
         self._weighting = weights.LOSSES[settings.loss](rows, settings.unit)
@@ -110,7 +110,8 @@ class Booster:
             self._trees.insert(index, old)
 
     def forest(self) -> Forest:
-        return trees.to_forest(self._trees, self._bins, self._n_outputs)
+        forest = trees.to_forest(self._trees, self._bins, self._n_outputs)
+        return forest if self._places is None else forest.cutting(self._places[forest.feature])
 
     def _draw(self, n_trees: int) -> Rounds:
         offsets = self._random.integers(sampling.DRAW_RANGE, size=n_trees)

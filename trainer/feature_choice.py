@@ -4,6 +4,9 @@ import numpy as np
 
 from hamboost._support.arrays import Indices, Ints
 
+# With this many columns for each that is drawn, a repeat is too rare to be worth avoiding.
+SPARSE_DRAW = 100
+
 
 class FeatureChoice:
     """A random sample that favours the columns that earlier trees cut first.
@@ -19,6 +22,10 @@ class FeatureChoice:
     def draw(self, n_trees: int, random: np.random.Generator) -> Indices:
         """[trees, features]: weighted samples without replacement, by racing exponentials."""
         rarity = (self._offers / self._credit)[self._usable]
+        if len(rarity) > SPARSE_DRAW * self._n_features:
+            ends = np.cumsum(1 / np.square(rarity))
+            points = random.random((n_trees, self._n_features)) * ends[-1]
+            return np.asarray(self._usable[ends.searchsorted(points)])
         arrival = random.standard_exponential((n_trees, len(rarity))) * np.square(rarity)
         return np.ascontiguousarray(self._usable[arrival.argsort()[:, : self._n_features]])
 

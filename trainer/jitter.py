@@ -20,6 +20,7 @@ def n_copies(rows: Rows) -> int:
 
 def augment(rows: Rows, settings: Settings, seed: int) -> tuple[Rows, Settings]:
     """The rows with the copies that the settings ask for, and the settings to train on them."""
+    rows = rows.with_copies(settings.copies)
     if settings.jitter is None or not n_copies(rows):
         return rows, settings
     grown = with_jittered_copies(rows, settings.jitter, seed)

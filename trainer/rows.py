@@ -2,11 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from hamboost._support.arrays import Array, Bools, Doubles, Floats, Indices
+from hamboost.windows.copies import CopyKind
+
+
+class Copies(NamedTuple):
+    """The features of changed copies of the windows. Every fold shares them."""
+
+    features: Mapping[CopyKind, Floats]  # [copies, windows, columns]
+    window: Indices  # each row's
 
 
 @dataclass(frozen=True)
@@ -18,6 +26,8 @@ class Rows:
     groups: Indices | None = None  # rows of one group never straddle a split
     n_codes: Mapping[int, int] = field(default_factory=dict)  # for each text column, by index
     order: Indices | None = None  # each row's place in time, where that is not its place here
+    copies: Copies | None = None  # set where the columns are a bank of features of windows
+    places: Indices | None = None  # the columns' places among all, where these are only some
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -58,4 +68,24 @@ class Rows:
             weights=self.weights[index],
             groups=None if self.groups is None else self.groups[index],
             order=None if self.order is None else self.order[index],
+            copies=self.copies and self.copies._replace(window=self.copies.window[index]),
         )
+
+    def with_columns(self, places: Indices) -> Self:
+        """Only these columns. Trees that are grown on them still number them among all."""
+        among_all = places if self.places is None else self.places[places]
+        features = self.features.take(places, axis=1)
+        return replace(self, features=features, places=among_all, copies=None)
+
+    def with_copies(self, kind: CopyKind) -> Self:
+        """These rows, and after them the copies of their windows."""
+        if not self.copies or kind not in self.copies.features:
+            return self
+        copies, count = self.copies.features[kind], len(self)
+        features = np.empty((1 + len(copies), *self.features.shape), np.float32)
+        features[0] = self.features
+        copies.take(self.copies.window, axis=1, out=features[1:], mode="clip")
+        rest = replace(self, features=self.features[:, :0]).take(
+            np.arange(len(features) * count) % count
+        )
+        return replace(rest, features=features.reshape(len(rest), -1), copies=None)

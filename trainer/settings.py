@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias, get_args
 from hamboost import limits
 from hamboost.errors import InputError
 from hamboost.trainer.kernels.binning import MAX_BINS
+from hamboost.windows.copies import CopyKind
 
 VoteRule: TypeAlias = Literal["independent", "mirrored"]
 Loss: TypeAlias = Literal["exponential", "logistic", "softmax"]
@@ -26,6 +27,7 @@ class Settings:
     max_bins: int = MAX_BINS
     alpha_bits: int = 12
     jitter: float | None = None  # the noise on extra copies of the rows; None for no copies
+    copies: CopyKind = "none"  # of windows
 
     def __post_init__(self) -> None:
         require_integer("n_nodes", self.n_nodes, 1, limits.MAX_TREE_NODES)
@@ -36,7 +38,7 @@ class Settings:
         require_positive("subsample", self.subsample, 1)
         if self.jitter is not None:
             require_positive("jitter", self.jitter, 10, or_zero=True)
-        for name, kind in (("votes", VoteRule), ("loss", Loss)):
+        for name, kind in (("votes", VoteRule), ("loss", Loss), ("copies", CopyKind)):
             if getattr(self, name) not in get_args(kind):
                 raise InputError(
                     f"{name} must be one of {get_args(kind)}, not {getattr(self, name)!r}"

@@ -5,7 +5,6 @@ thresholds. That is one byte instead of four, and changes no decision.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -95,7 +94,7 @@ def rank_features(recipe: Recipe, forest: Forest) -> Ranking:
         groups.append(FamilyInC.of(form, counts[first:end], cuts))
         first = end
     # A rank counts the cuts that a value reaches, so reaching cut j is a rank of j + 1 or more.
-    ranked = replace(forest, feature=column, threshold=test - starts[column] + 1)
+    ranked = replace(forest.cutting(column), threshold=test - starts[column] + 1)
     return Ranking(recipe, used, groups, ranked)
 
 

@@ -1,6 +1,6 @@
 """Kernels that also run as plain Python, for callers that must not wait for Numba to load."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from types import FunctionType
 from typing import Any, TypeVar
@@ -25,3 +25,10 @@ def compiled_on_request(function: Function) -> Callable[[bool], Function]:
         return kernel(FunctionType(function.__code__, names))  # type: ignore[return-value]
 
     return form
+
+
+def side_by_side(tasks: Sequence[Callable[[], None]], n_jobs: int | None) -> None:
+    """Run tasks that call kernels on `n_jobs` threads, by default one for each core."""
+    from hamboost._support.jit import on_threads, thread_count
+
+    list(on_threads(tasks, thread_count(n_jobs)))

@@ -35,5 +35,7 @@ def quoted(values: Iterable[object], most: int = 8) -> str:
 
 
 def counted(count: int, noun: str) -> str:
+    if noun == "axis" and count != 1:
+        return f"{count:,} axes"
     ending = "" if count == 1 else "es" if noun.endswith("s") else "s"
     return f"{count:,} {noun}{ending}"

@@ -6,17 +6,19 @@ real builds.
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from hamboost.chips.catalog import chip_named
+from hamboost.chips.catalog import Chip, chip_named
 from hamboost.exporters.tables.bits import PackedTable
 from hamboost.exporters.tables.inputs import input_dtype
 from hamboost.exporters.tables.layout import Layout, lower
 from hamboost.exporters.tables.windows import Ranking
 from hamboost.model.model import Model
 from hamboost.windows.features import by_family
-from hamboost.windows.recipe import MAX_LENGTH
+from hamboost.windows.features.family import Feature
+from hamboost.windows.recipe import MAX_LENGTH, Recipe
 
 
 def code_bound(model: Model, mcu: str, input: str | None = None) -> int:
@@ -27,8 +29,8 @@ def code_bound(model: Model, mcu: str, input: str | None = None) -> int:
     code += 64 * bool(model.early_exit)
     if model.forest.n_outputs > 1:
         code += 190 + 24 * layout.votes.n_words * layout.votes.unrolled
-    chip, window = chip_named(mcu), _window_code(layout.ranking) if layout.ranking else 0
-    return math.ceil(code * chip.code_factor + window * chip.window_code_factor)
+    window = feature_code(layout.ranking.recipe, layout.ranking.used, mcu) if layout.ranking else 0
+    return math.ceil(code * chip_named(mcu).code_factor + window)
 
 
 def stack_bound(model: Model, mcu: str, input: str | None = None) -> int:
@@ -36,11 +38,15 @@ def stack_bound(model: Model, mcu: str, input: str | None = None) -> int:
     a recipe, also the ranks and the calls that compute them."""
     chip_named(mcu)
     layout, n_outputs = lower(model, input), model.forest.n_outputs
-    stack = 112 if n_outputs == 1 else 144 + 4 * (n_outputs + layout.votes.n_words)
+    stack = tree_stack(n_outputs, layout.votes.n_words)
     if layout.ranking:
-        stack += 56 + max(group.form.stack_bytes for group in layout.ranking.groups)
+        stack += feature_stack(layout.ranking.recipe, layout.ranking.used)
         stack += len(layout.ranking.used) * input_dtype(layout.input).itemsize
     return stack
+
+
+def tree_stack(n_outputs: int, n_words: int) -> int:
+    return 112 if n_outputs == 1 else 144 + 4 * (n_outputs + n_words)
 
 
 def instruction_bound(
@@ -65,23 +71,61 @@ def instruction_bound(
         per_tree += 6
     n_blocks = -(-len(forest) // block)
     total = per_node * int(depth.sum()) + per_tree * len(forest) + per_block * n_blocks + once
-    chip = chip_named(mcu)
-    window = _window_instructions(layout.ranking, length) if layout.ranking else 0
-    return math.ceil(total * chip.time_factor + window * chip.window_time_factor)
+    window = _window_instructions(layout.ranking, mcu, length) if layout.ranking else 0
+    return math.ceil(total * chip_named(mcu).time_factor + window)
 
 
-def _window_code(ranking: Ranking) -> int:
-    return 260 + sum(group.form.code_bytes for group in ranking.groups)
+def feature_code(recipe: Recipe, places: Sequence[int], mcu: str) -> float:
+    """The code that streams samples, and computes and ranks these features."""
+    chip, n_axes = chip_named(mcu), len(recipe.axes)
+    families = by_family(recipe.features, places)
+    code = sum(
+        (60 + each.c_form(its, n_axes).code_bytes) * _factor(each, chip)
+        for each, its, _ in families
+    )
+    return (200 + code) * chip.window_code_factor
 
 
-def _window_instructions(ranking: Ranking, length: int | None) -> int:
-    recipe = ranking.recipe
-    n_axes, length = len(recipe.axes), recipe.length or length or recipe.longest or MAX_LENGTH
-    pushing = length * (50 + 14 * n_axes)  # each sample is added, and later moved down
-    ranks = sum(30 + 20 * count.bit_length() for count in ranking.counts.tolist())
-    families = by_family(recipe.features, ranking.used)
+def feature_stack(recipe: Recipe, places: Sequence[int]) -> int:
+    """Without the ranks."""
+    families = by_family(recipe.features, places)
+    return 56 + max(each.c_form(its, len(recipe.axes)).stack_bytes for each, its, _ in families)
+
+
+def feature_instructions(
+    recipe: Recipe, places: Sequence[int], mcu: str, length: int | None = None
+) -> float:
+    chip, shape = chip_named(mcu), (len(recipe.axes), length or window_length(recipe))
+    return chip.window_time_factor * sum(
+        each.instructions(its, *shape, chip.has_divider) * _factor(each, chip)
+        for each, its, _ in by_family(recipe.features, places)
+    )
+
+
+def rank_instructions(n_cuts: int, mcu: str) -> float:
+    return (30 + 16 * n_cuts.bit_length()) * chip_named(mcu).window_time_factor
+
+
+def push_instructions(recipe: Recipe, mcu: str, length: int | None = None) -> float:
+    """Each sample is added, and where windows overlap it is later moved down."""
+    per_sample = 50 + 14 * len(recipe.axes)
+    return (length or window_length(recipe)) * per_sample * chip_named(mcu).window_time_factor
+
+
+def window_length(recipe: Recipe) -> int:
+    return recipe.length or recipe.longest or MAX_LENGTH
+
+
+def _factor(family: type[Feature], chip: Chip) -> float:
+    return family.EIGHT_BIT_FACTOR if chip.family == "avr" else 1.0
+
+
+def _window_instructions(ranking: Ranking, mcu: str, length: int | None) -> float:
+    recipe, length = ranking.recipe, ranking.recipe.length or length
     return (
-        pushing + ranks + sum(each.instructions(its, n_axes, length) for each, its, _ in families)
+        push_instructions(recipe, mcu, length)
+        + feature_instructions(recipe, ranking.used, mcu, length)
+        + sum(rank_instructions(count, mcu) for count in ranking.counts.tolist())
     )
 
 

@@ -24,6 +24,7 @@ class Chip:
     # The same for the path from samples to features.
     window_code_factor: float = 1.0
     window_time_factor: float = 1.0
+    has_divider: bool = True
 
     @property
     def unit(self) -> str:
@@ -48,6 +49,7 @@ CHIPS = {
             packages=_ARM_PACKAGES,
             code_factor=1.2,
             time_factor=2.2,
+            has_divider=False,
             window_code_factor=1.05,
             window_time_factor=1.5,
         ),
@@ -90,6 +92,7 @@ CHIPS = {
             packages="gcc-avr avr-libc simavr",
             code_factor=2.4,
             time_factor=15.0,
+            has_divider=False,
             window_code_factor=1.6,
             window_time_factor=4.5,
         ),

@@ -68,11 +68,10 @@ def _columns(
     def per_class(prefix: str, matrix: Array) -> list[tuple[str, Array]]:
         return [(prefix + name, values) for name, values in zip(names, matrix.T, strict=True)]
 
-    features = model.encode(examples.X)
-    points = model.encoded_scores(features)
-    decided = decisions.decide(points, model.multilabel)
-    if early:
-        decided, _ = model.encoded_early_exit(features)
+    points = model.scores(examples.X)
+    decided = (
+        model.early_winners(examples.X) if early else decisions.decide(points, model.multilabel)
+    )
 
     columns = []
     if model.recipe and examples.origins is not None:

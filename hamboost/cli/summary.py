@@ -9,7 +9,6 @@ from hamboost.chips.catalog import chip_named
 from hamboost.cli import output
 from hamboost.model import decisions
 from hamboost.model.model import Model
-from hamboost.trainer.rows import Rows
 from hamboost.trainer.selection.validation import Validation
 from hamboost.training.pipeline import Trained
 from hamboost.training.prepare import Problem
@@ -23,7 +22,7 @@ class Context(NamedTuple):
     problem: Problem
     group: str  # what one group is called
     validation_files: str
-    test: Rows | None
+    test: Problem | None
     test_files: str
 
     def examples(self, number: int) -> str:
@@ -42,23 +41,34 @@ class Context(NamedTuple):
     def test_error(self, model: Model) -> float | None:
         if self.test is None:
             return None
-        decided = decisions.decide(model.encoded_scores(self.test.features), model.multilabel)
-        return float((decided != self.test.labels).mean())
+        rows, windows = self.test.rows, self.test.windows
+        scores = (
+            model.encoded_scores(rows.features) if windows is None else model.sample_scores(windows)
+        )
+        return float((decisions.decide(scores, model.multilabel) != rows.labels).mean())
 
 
 def print_summary(context: Context, trained: Trained, seconds: float) -> None:
     model, settings, _, cost, cut_short, _ = trained
     forest = model.forest
     kind = "labels" if model.multilabel else "classes"
+    width, seen = (
+        counted(len(model.columns), "feature"),
+        f"{settings.max_features:.0%} of the features",
+    )
+    if model.recipe:
+        width = counted(len(model.recipe.axes), "axis")
+        seen = f"{100 * settings.max_features:.2g}% of the features"
     lines = {
-        "Data": f"{context.examples(len(context.problem.rows))}, "
-        f"{counted(len(model.columns), 'feature')}, {len(model.classes):,} {kind}",
+        "Data": f"{context.examples(len(context.problem.rows))}, {width}, "
+        f"{len(model.classes):,} {kind}",
         "Model": f"{counted(len(forest), 'tree')} of up to {counted(settings.n_nodes, 'node')}, "
         f"on {counted(len(forest.used_features), 'feature')}, in {seconds:.1f} s",
         "Settings": f"{settings.votes} votes, {settings.loss} loss, "
         f"learning rate {settings.learning_rate:.2g}, "
-        f"{settings.max_features:.0%} of the features for each tree"
-        + ("" if settings.jitter is None else f", jitter {settings.jitter:g}"),
+        f"{seen} for each tree"
+        + ("" if settings.jitter is None else f", jitter {settings.jitter:g}")
+        + ("" if settings.copies == "none" else f", {settings.copies} copies"),
         **_errors(context, trained),
     }
     if model.early_exit:
@@ -88,7 +98,7 @@ def _errors(context: Context, trained: Trained) -> dict[str, str]:
         for noun, error in validation.crossed:
             lines[f"On a new {noun}"] = f"{error:.2%} {measure}"
     if context.test is not None:
-        rows = f"{context.examples(len(context.test))} of {context.test_files}"
+        rows = f"{context.examples(len(context.test.rows))} of {context.test_files}"
         lines[f"Test {measure}"] = f"{context.test_error(model):.2%} on {rows}"
     if validation:
         guess = "answer for each label" if model.multilabel else "class"

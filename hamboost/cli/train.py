@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     from hamboost.data.sources import Source
     from hamboost.model.model import Model
     from hamboost.model.schema import Schema
-    from hamboost.trainer.rows import Rows
     from hamboost.training.prepare import Problem
 
 DATA = Parameter(group=Group.create_ordered("Data"))
@@ -62,6 +61,7 @@ def train(
     max_bins: Annotated[int | None, TREES] = None,
     alpha_bits: Annotated[int | None, TREES] = None,
     jitter: Annotated[float | None, TREES] = None,
+    copies: Annotated[Literal["none", "shifted", "stretched"] | None, TREES] = None,
     search: Annotated[bool, SEARCH] = False,
     paper: Annotated[bool, SEARCH] = False,
     time_limit: Annotated[float | None, SEARCH] = None,
@@ -127,6 +127,8 @@ def train(
         The bits in each tree's coefficient.
     jitter
         Also train on copies of the rows with this much noise.
+    copies
+        For recordings, also train on copies that are louder, quieter and moved in time.
     search
         Cross-validate the settings. Ctrl-C ends it early, with the best so far.
     paper
@@ -167,6 +169,7 @@ def train(
         max_bins=max_bins,
         alpha_bits=alpha_bits,
         jitter=jitter,
+        copies=copies,
         search=search,
         paper=paper,
         time_limit=time_limit,
@@ -205,8 +208,8 @@ def train(
         set_aside = partial(_set_aside, problem, class_weight, group, reading)
         outside = set_aside(parts.validation) if parts.validation else None
         test = _test_rows(set_aside, parts.test)
-        for rows, sources in ((outside, parts.validation), (test, parts.test)):
-            problem = problem.without_copies_of(rows, _place(sources)) if rows else problem
+        for aside, sources in ((outside, parts.validation), (test, parts.test)):
+            problem = problem.without_copies_of(aside.rows, _place(sources)) if aside else problem
         for budget, path in destinations.items():
             start = time.perf_counter()
             trained = pipeline.train(problem, replace(options, flash=budget), run, outside)
@@ -298,17 +301,17 @@ def _set_aside(
     group: str | None,
     options: ReadOptions,
     sources: Sequence["Source"],
-) -> "Rows":
+) -> "Problem":
     """The rows of validation or test files."""
     from hamboost.data.load.for_model import load_for_model
 
     examples = load_for_model(problem.schema, sources, labelled=True, group=group, options=options)
-    return _problem(examples, class_weight, like=problem.schema).rows
+    return _problem(examples, class_weight, like=problem.schema)
 
 
 def _test_rows(
-    read: Callable[[Sequence["Source"]], "Rows"], sources: Sequence["Source"]
-) -> "Rows | None":
+    read: Callable[[Sequence["Source"]], "Problem"], sources: Sequence["Source"]
+) -> "Problem | None":
     """Test data that cannot be read, as when it has no labels, is no reason not to train."""
     if not sources:
         return None

@@ -1,14 +1,14 @@
 """The trees of a model, as flat read-only arrays."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from hamboost import limits
-from hamboost._support.arrays import Array, Bools, Floats, Ints, Signs
+from hamboost._support.arrays import Array, Bools, Doubles, Floats, Ints, Signs
 from hamboost.errors import InputError
 
 
@@ -96,6 +96,21 @@ class Forest:
             self.left_size[:end],
             self.votes[: end + n_trees],
         )
+
+    def cutting(self, feature: Array) -> Self:
+        """The same trees, with another number for each node's column."""
+        return replace(self, feature=feature)
+
+    def importances(self, n_columns: int) -> Doubles:
+        """Each column's share of the fall in the loss, which for a tree goes as alpha squared.
+
+        A tree's part is shared among its nodes by the leaves below them, so a root counts most.
+        """
+        leaves = self.left_size + self.right_size + 2.0
+        tree = np.repeat(np.arange(len(self)), self.size)
+        share = self.alpha[tree] ** 2.0 * leaves / np.bincount(tree, leaves, len(self))[tree]
+        totals = np.bincount(self.feature, share, n_columns)
+        return np.asarray(totals / max(totals.sum(), 1.0))
 
     def followed_by(self, other: "Forest") -> Self:
         pairs = ((getattr(self, field.name), getattr(other, field.name)) for field in fields(self))

@@ -1,7 +1,7 @@
 """The one immutable model that joins the trainer, the estimator and the exporters."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,10 +17,11 @@ from hamboost.model import decisions, file
 from hamboost.model.forest import Forest
 from hamboost.model.schema import Schema
 from hamboost.model.target import EarlyExit, Target
-from hamboost.windows import window_features
+from hamboost.windows.samples import Windows, feature_table, to_samples
 
 # Inside this range a float32 back end can hold 1 / temperature and every logit.
 TEMPERATURE_RANGE = (1e-6, 1e12)
+_BLOCK_FEATURES = 1 << 24
 
 
 @dataclass(frozen=True, repr=False)
@@ -63,13 +64,17 @@ class Model(Schema):
         )
 
     @property
+    def schema(self) -> Schema:
+        return Schema(**{field.name: getattr(self, field.name) for field in fields(Schema)})
+
+    @property
     def used_columns(self) -> list[Column]:
         return [self.columns[at] for at in self.forest.used_features]
 
     def encode(self, X: Any) -> Floats:
         """The float32 [rows, columns] that the trees cut."""
         if self.recipe:
-            return window_features(self.recipe, X).astype(np.float32)
+            return feature_table(self.recipe, to_samples(self.recipe, X))
         return encode(self.columns, X)
 
     def scores(self, X: Any, n_jobs: int | None = None) -> Ints:
@@ -77,10 +82,17 @@ class Model(Schema):
 
         A large batch is shared among `n_jobs` threads, by default one for each core.
         """
+        if self.recipe:
+            return self.sample_scores(to_samples(self.recipe, X), n_jobs)
         return self.encoded_scores(self.encode(X), n_jobs)
 
+    def sample_scores(self, windows: Windows, n_jobs: int | None = None) -> Ints:
+        """The scores of windows of int16 samples, as the C takes them."""
+        blocks = self._feature_blocks(windows, n_jobs)
+        return np.concatenate([self.encoded_scores(each, n_jobs) for each in blocks])
+
     def encoded_scores(self, features: Floats, n_jobs: int | None = None) -> Ints:
-        """The scores of rows as `encode` gives them, and as the C takes them."""
+        """The scores of rows as `encode` gives them, and as the C of a table takes them."""
         outputs = self._predictor.outputs(self._checked(features), n_jobs)
         return decisions.class_scores(outputs, self.multilabel)
 
@@ -102,7 +114,14 @@ class Model(Schema):
 
     def predict_early(self, X: Any) -> Array:
         """The labels that the C function `NAME_predict_early` gives."""
-        return self._class_array[self.encoded_early_exit(self.encode(X))[0]]
+        return self._class_array[self.early_winners(X)]
+
+    def early_winners(self, X: Any) -> Indices:
+        """The same as indices into the classes."""
+        blocks = (
+            self._feature_blocks(to_samples(self.recipe, X)) if self.recipe else [self.encode(X)]
+        )
+        return np.concatenate([self.encoded_early_exit(each)[0] for each in blocks])
 
     def encoded_early_exit(self, features: Floats) -> tuple[Indices, Indices]:
         """With early exit, each encoded row's class index and the number of trees it took."""
@@ -118,16 +137,8 @@ class Model(Schema):
         return winner, taken
 
     def feature_importances(self) -> Doubles:
-        """Each column's share of the fall in the loss, which for a tree goes as alpha squared.
-
-        A tree's part is shared among its nodes by the leaves below them, so a root counts most.
-        """
-        forest = self.forest
-        leaves = forest.left_size + forest.right_size + 2.0
-        tree = np.repeat(np.arange(len(forest)), forest.size)
-        share = forest.alpha[tree] ** 2.0 * leaves / np.bincount(tree, leaves, len(forest))[tree]
-        totals = np.bincount(forest.feature, share, len(self.columns))
-        return np.asarray(totals / max(totals.sum(), 1.0))
+        """Each column's share of the fall in the loss."""
+        return self.forest.importances(len(self.columns))
 
     def to_json(self) -> bytes:
         return file.dumps(**self.parts())
@@ -152,6 +163,13 @@ class Model(Schema):
 
     def __getstate__(self) -> dict[str, Any]:
         return self.parts()
+
+    def _feature_blocks(self, windows: Windows, n_jobs: int | None = None) -> Iterator[Floats]:
+        """One block at a time, since a window can have far more features than samples."""
+        assert self.recipe
+        block = _BLOCK_FEATURES // len(self.columns)
+        for first in range(0, max(len(windows), 1), block):
+            yield feature_table(self.recipe, windows[first : first + block], n_jobs)
 
     def _checked(self, features: Floats) -> Floats:
         """The kernel trusts the width."""

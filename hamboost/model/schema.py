@@ -1,6 +1,6 @@
 """What a model takes and what it answers: all that is known of it before any tree."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Annotated, Any, Literal, TypeAlias
 
 import msgspec
@@ -46,6 +46,9 @@ class Schema:
     def example(self) -> str:
         """What one example is called."""
         return "row" if not self.recipe else "window" if self.recipe.length else "recording"
+
+    def with_recipe(self, recipe: Recipe) -> "Schema":
+        return replace(self, recipe=recipe, columns=tuple(map(Column, recipe.feature_names)))
 
     def parts(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}

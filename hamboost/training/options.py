@@ -1,8 +1,9 @@
 """All that a user can ask of training. docs/training.md describes each option."""
 
 import math
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass, fields, replace
+from numbers import Integral
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from hamboost import limits
 from hamboost.errors import InputError
 from hamboost.model.target import InputType
 from hamboost.trainer.settings import Loss, Settings, VoteRule, require_integer, require_positive
+from hamboost.windows.copies import CopyKind
 
 DEFAULT_EXIT_SHARE = 0.001
 DEFAULT_SEARCH_SECONDS = 540.0
@@ -25,11 +27,12 @@ class Options:
     learning_rate: float | None = None
     votes: VoteRule | None = None
     loss: Loss | None = None
-    max_features: float | None = None
+    max_features: float | str | None = None  # a share; or a count, "sqrt" or "log2"
     subsample: float | None = None
     max_bins: int | None = None
     alpha_bits: int | None = None
     jitter: float | None = None
+    copies: CopyKind | None = None
 
     early_stopping: bool = False  # `n_trees` is only the most
     search: bool = False
@@ -45,7 +48,7 @@ class Options:
     instructions: int | None = None
 
     def __post_init__(self) -> None:
-        Settings(**self.given)  # refuses a bad value before any work
+        Settings(**self.given | self._share_of(1))  # refuses a bad value before any work
         for name, count, most in (
             ("the number of trees", self.n_trees, limits.MAX_TREES),
             ("the stack limit", self.stack, 2**31),
@@ -61,6 +64,17 @@ class Options:
             raise InputError("under a budget the search chooses the thresholds: leave max_bins out")
         if self.has_budget and self.paper:
             raise InputError("a budget has its own search, so it does not go with paper")
+
+    def for_columns(self, count: int) -> Self:
+        """With `max_features` as a share of them."""
+        return replace(self, **self._share_of(count))
+
+    def _share_of(self, n_columns: int) -> dict[str, Any]:
+        wanted = self.max_features
+        if wanted in ("sqrt", "log2"):
+            wanted = max(int((math.sqrt if wanted == "sqrt" else math.log2)(n_columns)), 1)
+        is_count = isinstance(wanted, Integral)
+        return {"max_features": min(int(wanted or 0) / n_columns, 1.0)} if is_count else {}
 
     @property
     def given(self) -> dict[str, Any]:

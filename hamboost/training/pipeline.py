@@ -18,14 +18,22 @@ from hamboost.trainer.fitting import Run, fit_forest
 from hamboost.trainer.rows import Rows
 from hamboost.trainer.selection import strategies
 from hamboost.trainer.selection.calibration import fit_temperature, rows_for_temperature
-from hamboost.trainer.selection.defaults import SMALL_TABLE_ROWS, default_settings, paper_settings
+from hamboost.trainer.selection.defaults import (
+    SMALL_TABLE_ROWS,
+    bank_settings,
+    default_settings,
+    paper_settings,
+)
 from hamboost.trainer.selection.early_exit import fit_early_exit, safe_exit
 from hamboost.trainer.selection.folds import Split, make_splits
 from hamboost.trainer.selection.search import Choice, Search
 from hamboost.trainer.selection.validation import HeldOut, Validation, validate
 from hamboost.trainer.settings import Settings
+from hamboost.training import signals
 from hamboost.training.options import Options
 from hamboost.training.prepare import Problem
+from hamboost.windows.bank import draw_bank
+from hamboost.windows.recipe import Recipe
 
 if TYPE_CHECKING:
     from hamboost.training.budget.limits import Cost
@@ -34,6 +42,7 @@ N_FOLDS, SMALL_SEARCH_FOLDS = 5, 10
 # Only as many folds are used as hold out so many rows: see docs/tuning.md.
 HELD_OUT_ROWS, SEARCH_HELD_OUT_ROWS, BUDGET_HELD_OUT_ROWS = 800, 3_500, 5_000
 SHARE_OF_TIME_FOR_SEARCH = 0.8  # the rest is for the fit on all rows
+SMALL_CHIP_FLASH = 128 << 10
 
 
 class Trained(NamedTuple):
@@ -49,21 +58,29 @@ def train(
     problem: Problem,
     options: Options,
     run: Run,
-    outside: Rows | None = None,
+    outside: Problem | None = None,
     earlier: Trained | None = None,
 ) -> Trained:
     """`outside` rows take the place of the folds, and an `earlier` fit is continued."""
-    rows, target = problem.rows, _target(problem, options)
-    finish = partial(_finished, problem.schema, target, options.early_exit)
-    base = (paper_settings if options.paper else default_settings)(rows, **options.given)
+    options = _within_the_chip(problem, options)
+    schema, rows, target = problem.schema, problem.rows, _target(problem, options)
     needs_splits = options.chooses or options.validate or options.early_exit or outside
-    splits = _splits(options, rows, run.seed, outside) if needs_splits else []
+    splits: Sequence[Split] = _splits(options, rows, run.seed, outside) if needs_splits else []
+    bank, banked = _bank(problem, options, run, earlier), None
     start, seconds = _start_clock(options, rows, run), options.seconds
+    if bank:
+        if not earlier:
+            bank, splits = signals.screened(bank, problem, splits, run)
+        banked = signals.with_bank(problem, bank, options, run)
+        schema, rows = banked.schema, banked.of(rows)
+        splits = [banked.split(split, outside, run) for split in splits]
+    options = options.for_columns(len(schema.columns))
+    finish, base = partial(_finished, schema, target, options.early_exit), _base(rows, options)
 
     search = None
     if options.chooses:
         searching = run.until(start + SHARE_OF_TIME_FOR_SEARCH * seconds)
-        search = _search(options, splits, base, target, finish, searching)
+        search = _search(options, schema, splits, base, target, finish, searching)
         _explore(search)
     if search and search.candidates:
         cut_short, last = search.run.deadline.passed, run.until(start + seconds)
@@ -80,10 +97,37 @@ def train(
 
     validation = validate(choice.parts, splits[0], tried) if splits else None
     if validation and not cut_short:
-        validation = validation._replace(crossed=_crossed(problem, choice.fit_again, run))
+        validation = validation._replace(crossed=_crossed(problem, banked, choice.fit_again, run))
     interrupted = bool(search and search.run.deadline.interrupted)
     model, cost = finish(choice.forest, choice.parts), getattr(search, "cost", None)
     return Trained(model, choice.settings, validation, cost, cut_short, interrupted)
+
+
+def _within_the_chip(problem: Problem, options: Options) -> Options:
+    """A default model of recordings would outgrow a small chip, so naming one sets a budget."""
+    chooses_size = options.n_trees is None and options.max_bins is None and not options.paper
+    if not (problem.schema.recipe and options.mcu and chooses_size) or options.has_budget:
+        return options
+    from hamboost.chips.catalog import chip_named
+
+    flash = chip_named(options.mcu).flash
+    return replace(options, flash=flash // 2) if flash <= SMALL_CHIP_FLASH else options
+
+
+def _bank(problem: Problem, options: Options, run: Run, earlier: Trained | None) -> Recipe | None:
+    """The features of windows to choose from. The paper's method has only the summaries."""
+    recipe, windows = problem.schema.recipe, problem.windows
+    if recipe is None or windows is None or options.paper:
+        if options.copies not in (None, "none"):
+            raise InputError("copies are of recordings, and not with paper: on a table, try jitter")
+        return None
+    return recipe if earlier else draw_bank(recipe, windows, run.seed)
+
+
+def _base(rows: Rows, options: Options) -> Settings:
+    if rows.copies:
+        return bank_settings(rows, options.n_trees, **options.given)
+    return (paper_settings if options.paper else default_settings)(rows, **options.given)
 
 
 def _as_given(
@@ -120,6 +164,7 @@ def _finished(
     if exit_share:
         early_exit = fit_early_exit(forest, parts, exit_share) if parts else safe_exit(forest)
     temperature = fit_temperature(parts) if parts else 1.0
+    schema, forest = signals.without_unused(schema, forest)
     return Model(forest, temperature, early_exit, target, **schema.parts())
 
 
@@ -142,9 +187,9 @@ def _target(problem: Problem, options: Options) -> Target | None:
     return (target_of_budget if options.has_budget else Target)(options.mcu, input)
 
 
-def _splits(options: Options, rows: Rows, seed: int, outside: Rows | None) -> list[Split]:
+def _splits(options: Options, rows: Rows, seed: int, outside: Problem | None) -> list[Split]:
     if outside:
-        return [Split(rows, None, outside=outside)]
+        return [Split(rows, None, outside=outside.rows)]
     if options.search:
         n_folds = SMALL_SEARCH_FOLDS if len(rows) <= SMALL_TABLE_ROWS else N_FOLDS
         splits = make_splits(rows, n_folds, seed, None if options.paper else SEARCH_HELD_OUT_ROWS)
@@ -168,6 +213,7 @@ def _start_clock(options: Options, rows: Rows, run: Run) -> float:
 
 def _search(
     options: Options,
+    schema: Schema,
     splits: Sequence[Split],
     base: Settings,
     target: Target | None,
@@ -178,9 +224,13 @@ def _search(
         from hamboost.training.budget.design import Fitter
         from hamboost.training.budget.limits import Budget
         from hamboost.training.budget.search import BudgetSearch
+        from hamboost.training.budget.signals import SignalFitter, SignalSearch
 
-        return BudgetSearch(splits, run, Fitter(Budget.of(target, options), options, finish))
-    kind = strategies.SEARCHES[bool(options.search), bool(options.paper)]
+        budget = Budget.of(target, options)
+        if schema.recipe:
+            return SignalSearch(splits, run, SignalFitter(budget, options, finish, schema.recipe))
+        return BudgetSearch(splits, run, Fitter(budget, options, finish))
+    kind = strategies.search_for(splits[0].rows, bool(options.search), bool(options.paper))
     return kind(splits, run, base, options.given, options.n_trees)
 
 
@@ -217,13 +267,14 @@ def _held_out(
 
 
 def _crossed(
-    problem: Problem, fit: Callable[[Rows], Forest], run: Run
+    problem: Problem, banked: signals.Banked | None, fit: Callable[[Rows], Forest], run: Run
 ) -> tuple[tuple[str, float], ...]:
     """The error on a new folder, id or file, from the same fit without some of them in turn."""
     errors = []
     for noun, codes in problem.crossings.items():
         rows = replace(problem.rows, groups=codes)
         if splits := make_splits(rows, N_FOLDS, run.seed, HELD_OUT_ROWS):
+            splits = [banked.split(each, None, run) for each in splits] if banked else splits
             parts = _held_out(splits, fit, f"Validating on a new {noun}", run)
             errors.append((noun, validate(parts, splits[0], None).error))
     return tuple(errors)

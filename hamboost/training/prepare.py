@@ -19,8 +19,8 @@ from hamboost.trainer.rows import Rows
 from hamboost.trainer.selection.related import are_copies
 from hamboost.training import labels
 from hamboost.training.labels import ClassWeight
-from hamboost.windows import window_features
 from hamboost.windows.recipe import Recipe
+from hamboost.windows.samples import Windows, feature_table, pick, to_samples
 from hamboost.windows.scaling import beyond_float32
 
 # In a column with many categories, the rare ones share the code of unseen text. A code of their
@@ -37,6 +37,7 @@ class Problem:
     rows: Rows
     # Further ways in which new data may differ, such as by its folder, each with every row's code.
     crossings: Mapping[str, Indices] = field(default_factory=dict)
+    windows: Windows | None = None  # with a recipe, each row's samples
 
     def without_copies_of(self, others: Rows, name: str) -> "Problem":
         """Without the rows that these validation or test rows repeat."""
@@ -46,7 +47,8 @@ class Problem:
         if len(kept) < len(self.rows):
             note(f"Left {len(self.rows) - len(kept):,} out of training, as copies of {name}.")
         crossings = {noun: codes[kept] for noun, codes in self.crossings.items()}
-        return replace(self, rows=self.rows.take(kept), crossings=crossings)
+        windows = None if self.windows is None else pick(self.windows, kept)
+        return replace(self, rows=self.rows.take(kept), crossings=crossings, windows=windows)
 
 
 def prepare(
@@ -70,9 +72,12 @@ def prepare(
     weights = labels.row_weights(
         y, sample_weight, class_weight, like.classes if like else label_names
     )
-    if recipe:
-        X = window_features(recipe, X)
     kept = weights > 0
+    windows: Windows | None = None
+    if recipe:
+        windows = to_samples(recipe, X)
+        X = feature_table(recipe, windows)
+        windows = windows if kept.all() else pick(windows, np.flatnonzero(kept))
     groups, order = _groups(groups, kept), None if order is None else order[kept]
     if not kept.all():
         X, y, weights = X[kept], y[kept], weights[kept]
@@ -103,7 +108,8 @@ def prepare(
         recipe=recipe,
         decimal=decimal,
     )
-    return Problem(schema, rows, {noun: codes[kept] for noun, codes in (crossings or {}).items()})
+    crossings = {noun: codes[kept] for noun, codes in (crossings or {}).items()}
+    return Problem(schema, rows, crossings, windows)
 
 
 def _groups(groups: Any, kept: Bools) -> Indices | None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from msgspec.structs import replace
 
+from hamboost.windows.features import AnyFeature
 from hamboost.windows.features.filters import Filtered
 from hamboost.windows.features.filters.definition import (
     MAX_GAIN,
@@ -34,7 +35,7 @@ _WINDOWS_EXAMINED, _LOUDEST_SHARE = 200, 0.01
 
 
 def draw_bank(recipe: Recipe, windows: Windows, seed: int) -> Recipe:
-    """The recipe with every summary, and every statistic of random filters that suit the windows."""
+    """The recipe with every summary, and every statistic of random filters for these windows."""
     random, n_axes = np.random.default_rng(seed), len(recipe.axes)
     examined = windows[:: -(-len(windows) // _WINDOWS_EXAMINED)]
     length = int(np.median([len(window) for window in examined]))
@@ -47,7 +48,8 @@ def draw_bank(recipe: Recipe, windows: Windows, seed: int) -> Recipe:
         for statistic in STATISTICS
     ]
     # Axes with odd names, such as "a" and "(a+b)", could give two features one name.
-    by_name = {each.name(channels): each for each in (*all_summaries(n_axes), *features)}
+    every: list[AnyFeature] = [*all_summaries(n_axes), *features]
+    by_name = {each.name(channels): each for each in every}
     return recipe.with_features(by_name.values())
 
 
@@ -102,7 +104,9 @@ def _tone(random: np.random.Generator) -> tuple[int, ...]:
 
 def _intervals(random: np.random.Generator) -> Iterator[tuple[int, int]]:
     for _ in range(INTERVALS_PER_FILTER):
-        parts = PARTS if random.random() < WHOLE_WINDOW_SHARE else int(random.choice(_INTERVAL_PARTS))
+        parts = (
+            PARTS if random.random() < WHOLE_WINDOW_SHARE else int(random.choice(_INTERVAL_PARTS))
+        )
         start = int(random.choice(range(0, PARTS - parts + 1, parts // 2)))
         yield start, start + parts
 

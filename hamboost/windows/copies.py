@@ -6,20 +6,19 @@ import numpy as np
 
 from hamboost._support.arrays import Array
 
-CopyKind: TypeAlias = Literal["scaled", "shifted", "stretched"]
+CopyKind: TypeAlias = Literal["none", "shifted", "stretched"]
 
 
 class Change(NamedTuple):
     """Standard deviations. Those in time are shares of the window."""
 
     loudness: float
-    shift: float = 0.0
+    shift: float
     stretch: float = 0.0  # of each of a few points in time
 
 
 # docs/tuning.md has what they are worth.
 CHANGES: dict[CopyKind, Change] = {
-    "scaled": Change(0.1),
     "shifted": Change(0.1, 0.05),
     "stretched": Change(0.1, 0.05, 0.025),
 }

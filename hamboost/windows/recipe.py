@@ -106,7 +106,8 @@ class Recipe(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True)
         return self.features[place].describe(self.channels, self.length, self.rate)
 
     def with_features(self, features: Iterable[AnyFeature]) -> Self:
-        return msgspec.structs.replace(self, features=tuple(features))
+        fields: dict[str, Any] = msgspec.structs.asdict(self) | {"features": tuple(features)}
+        return type(self)(**fields)  # unlike `replace`, this checks them
 
     def about_input(self) -> dict[str, Any]:
         """What a caller needs to know of the samples, as plain data."""

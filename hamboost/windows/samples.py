@@ -1,13 +1,15 @@
 """From recordings to windows of int16 samples, and from windows to features."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from hamboost import limits
-from hamboost._support.arrays import Array, Floats, Ints
+from hamboost._support.arrays import Array, Floats, Indices, Ints
+from hamboost._support.late_jit import side_by_side
 from hamboost.columns import Column, encode, to_float32
 from hamboost.errors import InputError
 from hamboost.windows.features.family import Takes
@@ -81,9 +83,7 @@ def window_features(recipe: Recipe, X: Any) -> Ints:
     return sample_features(recipe, to_samples(recipe, X))
 
 
-def sample_features(
-    recipe: Recipe, windows: Windows, compiled: bool = True
-) -> Ints:
+def sample_features(recipe: Recipe, windows: Windows, compiled: bool = True) -> Ints:
     """The features of int16 windows, as `to_samples` gives them and as the C takes them."""
     features = np.empty((len(windows), len(recipe.features)), np.int32)
     if len(windows):
@@ -91,6 +91,23 @@ def sample_features(
         for calculate, places in recipe.calculators:
             features[:, places] = calculate(takes, compiled)
     return features
+
+
+def feature_table(recipe: Recipe, windows: Windows, n_jobs: int | None = None) -> Floats:
+    """The same as float32, which the trees cut, a block of windows on each thread."""
+    table = np.empty((len(windows), len(recipe.features)), np.float32)
+
+    def fill(rows: slice) -> None:
+        table[rows] = sample_features(recipe, windows[rows])
+
+    block = max(_BLOCK_VALUES // (table.shape[1] + (windows[0].size if len(windows) else 0)), 1)
+    starts = range(0, len(windows), block)
+    side_by_side([partial(fill, slice(first, first + block)) for first in starts], n_jobs)
+    return table
+
+
+def pick(windows: Windows, index: Indices) -> Windows:
+    return windows[index] if isinstance(windows, np.ndarray) else [windows[at] for at in index]
 
 
 def _end_to_end(recipe: Recipe, windows: Windows, dtype: type[np.integer]) -> Takes:

@@ -8,15 +8,14 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from hamboost._support.arrays import Array, Ints
-from hamboost.columns import default_names
-from hamboost.errors import InputError
-from hamboost.windows.recipe import Recipe, Scale
-from hamboost.windows.samples import as_windows, float_windows, window_features
-from hamboost.windows.scaling import choose_scale
+from hamboost.windows.features import AnyFeature
+from hamboost.windows.given import recipe_for
+from hamboost.windows.recipe import Scale
+from hamboost.windows.samples import window_features
 
 
 class WindowFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """The integer features that a hamboost model computes from windows of raw samples.
+    """Integer features of windows of raw samples.
 
     X is an array [rows, length, axes], or a list of [length, axes] arrays or DataFrames whose
     lengths may differ.
@@ -27,6 +26,8 @@ class WindowFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         The axes' names. By default a DataFrame's columns, or x0, x1 and so on.
     scale : float, or a model's `recipe.scale`, optional
         Samples are multiplied by it and rounded to int16. By default `fit` chooses it from X.
+    features : a model's `recipe.features`, optional
+        By default the sixteen summaries of each channel.
 
     Attributes
     ----------
@@ -35,23 +36,17 @@ class WindowFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """
 
     def __init__(
-        self, axes: Sequence[str] | None = None, scale: float | tuple[Scale, ...] | None = None
+        self,
+        axes: Sequence[str] | None = None,
+        scale: float | tuple[Scale, ...] | None = None,
+        features: Sequence[AnyFeature] | None = None,
     ) -> None:
         self.axes = axes
         self.scale = scale
+        self.features = features
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        first: Any = next(iter(as_windows(X)), None)
-        if np.ndim(first) != 2:
-            raise InputError("expected one or more windows, each of shape [length, axes]")
-        found = getattr(first, "columns", default_names(np.shape(first)[1]))
-        axes = tuple(map(str, found if self.axes is None else self.axes))
-        length = X.shape[1] if getattr(X, "ndim", 1) == 3 else None
-        scale = self.scale
-        if scale is None:
-            scale = choose_scale(list(float_windows(axes, X)), axes)
-        scale = scale if isinstance(scale, tuple) else float(scale)
-        self.recipe_ = Recipe(axes, length, length, scale)
+        self.recipe_ = recipe_for(X, self.axes, self.scale).with_features(self.features or ())
         return self
 
     def transform(self, X: Any) -> Ints:

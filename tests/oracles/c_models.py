@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
-from window_oracle import random_filtered
 from random_models import random_model
+from window_oracle import random_filtered
 
 from hamboost.chips.probes.edge_windows import typical_windows
 from hamboost.columns import Column
@@ -116,11 +116,15 @@ def window_model(seed, recipe=None, kinds=KINDS, filters=0, **shape):
     these kinds of summary, and so many random filters."""
     rng = np.random.default_rng([seed, 2])
     recipe = recipe or RECIPES[seed % len(RECIPES)]
-    recipe = recipe.with_features(recipe.features + random_filtered(seed, len(recipe.axes), filters))
+    recipe = recipe.with_features(
+        recipe.features + random_filtered(seed, len(recipe.axes), filters)
+    )
     columns = tuple(map(Column, recipe.feature_names))
     shape = {"n_classes": (3, 2, 7)[seed % 3], "multilabel": seed % 5 == 4, "max_alpha": 15} | shape
     model = random_model(seed, n_columns=len(columns), columns=columns, recipe=recipe, **shape)
-    allowed = [at for at, each in enumerate(recipe.features) if getattr(each, "kind", 0) in (0, *kinds)]
+    allowed = [
+        at for at, each in enumerate(recipe.features) if getattr(each, "kind", 0) in (0, *kinds)
+    ]
     feature = rng.choice(allowed, len(model.forest.feature))
     features = sample_features(recipe, typical_windows(model, recipe, 50))
     threshold = features[rng.integers(50, size=len(feature)), feature] + rng.random() // 0.5 / 2

@@ -63,7 +63,8 @@ def test_kinds_work_with_the_others_left_out(tmp_path, seed):
 
 
 @pytest.mark.parametrize(
-    ("n_axes", "lengths"), [(1, [1, 7, 300]), (3, [1, 2, 3, 5, 33, MAX_LENGTH]), (MAX_AXES, [6, 40])]
+    ("n_axes", "lengths"),
+    [(1, [1, 7, 300]), (3, [1, 2, 3, 5, 33, MAX_LENGTH]), (MAX_AXES, [6, 40])],
 )
 def test_random_filters_at_the_extremes(tmp_path, n_axes, lengths):
     check(tmp_path, random_filtered(n_axes, n_axes, 100), n_axes, lengths)

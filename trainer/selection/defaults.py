@@ -18,6 +18,8 @@ FAST_RATE, SLOW_RATE = 0.7, 0.4
 SMALL_TABLE_ROWS = 1_000  # these need varied trees more than strong ones
 HISTOGRAM_CELLS = 40_000  # with more, scanning a node's histograms outweighs building them
 MIN_DEFAULT_BINS = 32
+# A bank has many features that are about as good, so its trees are many, small and varied.
+BANK_TREES, BANK_NODES, BANK_RATE, BANK_FEATURES = 2_400, 8, 0.3, 15
 
 
 def default_settings(rows: Rows, **given: Any) -> Settings:
@@ -39,6 +41,19 @@ def default_settings(rows: Rows, **given: Any) -> Settings:
         alpha_bits=8,
     )
     return _completed(settings, rows, given)
+
+
+def bank_settings(rows: Rows, n_trees: int | None, **given: Any) -> Settings:
+    """The same for a bank of features of windows. Fewer trees must each be stronger."""
+    fewer = max(BANK_TREES / (n_trees or BANK_TREES), 1)
+    usual = {
+        "n_nodes": BANK_NODES,
+        "learning_rate": min(BANK_RATE * fewer**0.25, FAST_RATE),
+        "max_features": min(BANK_FEATURES * fewer**0.5 / rows.features.shape[1], 1.0),
+        "max_bins": MIN_DEFAULT_BINS,
+        "copies": "shifted" if rows.copies and rows.copies.features else "none",
+    }
+    return default_settings(rows, **usual | given)
 
 
 def paper_settings(rows: Rows, **given: Any) -> Settings:

@@ -13,10 +13,12 @@ from hamboost._support.messages import counted
 from hamboost.trainer.fitting import Run, fit_forest
 from hamboost.trainer.jitter import n_copies
 from hamboost.trainer.rows import Rows
+from hamboost.trainer.selection.defaults import BANK_TREES
 from hamboost.trainer.selection.folds import Split
 from hamboost.trainer.selection.search import Choice, Search
-from hamboost.trainer.selection.validation import PAPER_RULE, HeldOut, Trial, extend
+from hamboost.trainer.selection.validation import BANK_RULE, PAPER_RULE, HeldOut, Trial, extend
 from hamboost.trainer.settings import Settings
+from hamboost.windows.copies import CopyKind
 
 FIRST_HORIZON = 200
 DEFAULT_MOST_TREES, SEARCH_MOST_TREES, SCREENING_TREES = 800, 3_200, 400
@@ -70,6 +72,10 @@ class SettingsSearch(Search[Settings]):
             running = [each for each in near if self.candidates[each].still_improving]
             horizon = min(2 * horizon, most_trees)
 
+    def _kinds_of_copy(self) -> list[CopyKind]:
+        made = self._rows.copies.features if self._rows.copies else ()
+        return ["none", *made] if made and "copies" not in self._fixed else []
+
     def _task(
         self, entrant: Settings, split: int, trial: Trial, n_trees: int, run: Run
     ) -> Callable[[], Trial]:
@@ -103,6 +109,29 @@ class DefaultSearch(SettingsSearch):
         self.race(entrants, self._most_trees or DEFAULT_MOST_TREES, DEFAULT_DROP)
 
 
+class BankSearch(SettingsSearch):
+    """Which copies suit the signals, since a change in time hides some classes' marks."""
+
+    is_long, rule = False, BANK_RULE
+
+    def explore(self) -> None:
+        most = self._most_trees or BANK_TREES
+        rivals = [replace(self._base, copies=kind) for kind in self._kinds_of_copy()]
+        if rivals:
+            self.advance([self._base, *rivals], min(SCREENING_TREES, most), "Validating copies")
+        if not self.run.deadline.passed:
+            self.advance([self.winner if self.candidates else self._base], most, "Validating")
+
+    @property
+    def winner(self) -> Settings:
+        """The one that was run out; before that the usual one, unless another is clearly better."""
+        furthest = max(each.horizon for each in self.candidates.values())
+        field = [each for each in self.ranking() if self.candidates[each].horizon == furthest]
+        leader = self.candidates[field[0]]
+        is_tied = self._base in field and leader.ties_with(self.candidates[self._base])
+        return self._base if is_tied else field[0]
+
+
 class PaperDefaultSearch(DefaultSearch):
     """Chooses only the number of trees, by the paper's rule."""
 
@@ -128,10 +157,10 @@ class WideSearch(SettingsSearch):
         most, leader = self._most_trees or SEARCH_MOST_TREES, self._base
         horizon = min(SCREENING_TREES, most)
         # Jitter seldom loses, but its gain is often too small for validation to see: start with it.
-        if "jitter" not in self._fixed and n_copies(self._rows):
+        if "jitter" not in self._fixed and self._can_jitter:
             leader = replace(leader, jitter=JITTERS[0])
         self.race([self._base, leader], horizon, SCREENING_DROP)
-        for name in ("jitter", "n_nodes", "max_features", "learning_rate", "loss"):
+        for name in ("copies", "jitter", "n_nodes", "max_features", "learning_rate", "loss"):
             if name not in self._fixed and leader in self.candidates:
                 rivals = (replace(leader, **{name: each}) for each in self._others(name, leader))
                 field = [leader, *rivals]
@@ -146,11 +175,18 @@ class WideSearch(SettingsSearch):
                 finalists.append(replace(leader, votes="mirrored"))
             self.race(finalists, most, FINAL_DROP)
 
+    @property
+    def _can_jitter(self) -> bool:
+        """Windows have copies of their own."""
+        return not self._rows.copies and n_copies(self._rows) > 0
+
     def _others(self, name: str, leader: Settings) -> Iterator[Any]:
         if name == "n_nodes":
             sizes = (leader.n_nodes // 8, leader.n_nodes // 2, leader.n_nodes * 3)
             yield from (max(size, 1) for size in sizes if size < len(self._rows))
-        elif name == "jitter" and n_copies(self._rows):
+        elif name == "copies":
+            yield from self._kinds_of_copy()
+        elif name == "jitter" and self._can_jitter:
             yield from (None, *JITTERS)
         elif name == "max_features":
             yield from (leader.max_features / 2, min(leader.max_features * 2, 1.0))
@@ -160,10 +196,13 @@ class WideSearch(SettingsSearch):
             yield "exponential"
 
 
-# By the options `search` and `paper`.
-SEARCHES: dict[tuple[bool, bool], type[SettingsSearch]] = {
-    (False, False): DefaultSearch,
-    (False, True): PaperDefaultSearch,
-    (True, False): WideSearch,
-    (True, True): PaperSearch,
-}
+class WideBankSearch(WideSearch):
+    rule = BANK_RULE
+
+
+def search_for(rows: Rows, search: bool, paper: bool) -> type[SettingsSearch]:
+    if paper:
+        return PaperSearch if search else PaperDefaultSearch
+    if rows.copies:
+        return WideBankSearch if search else BankSearch
+    return WideSearch if search else DefaultSearch

@@ -69,7 +69,9 @@ def _typical(
 ) -> Iterator[Array]:
     """Noisy waves around the levels at which the trees cut a mean, a minimum or a maximum."""
     assert model.recipe
-    kind = np.array([getattr(each, "kind", "") for each in model.recipe.features])[model.forest.feature]
+    kind = np.array([getattr(each, "kind", "") for each in model.recipe.features])[
+        model.forest.feature
+    ]
     cuts = model.forest.threshold.astype(np.float64)
     levels = np.r_[0, cuts[kind == "mean"] / FRACTION, cuts[np.isin(kind, ["min", "max"])]]
     while True:

@@ -17,6 +17,7 @@ from hamboost.trainer.selection.validation import HeldOut
 from hamboost.trainer.settings import Settings
 from hamboost.training.budget.limits import Budget, Cost
 from hamboost.training.budget.refitting import Load, fit_compact
+from hamboost.training.budget.shortlist import Shortlist
 from hamboost.training.budget.vocabulary import Vocabulary, choose_cuts
 from hamboost.training.options import Options
 
@@ -39,6 +40,7 @@ class Design:
     alpha_bits: int = 1  # equal alphas take no room, and refitting makes up for them
     jitter: float | None = None
     share: float = 1.0  # of the budget
+    shortlist: Shortlist | None = None  # for recordings
 
 
 class PilotedRows(NamedTuple):
@@ -46,11 +48,6 @@ class PilotedRows(NamedTuple):
 
     rows: Rows
     pilot: Forest
-
-    @classmethod
-    def of(cls, rows: Rows, run: Run) -> "PilotedRows":
-        settings = default_settings(rows, n_nodes=PILOT_NODES)
-        return cls(rows, fit_forest(rows, settings, PILOT_TREES, run.aside()))
 
 
 @dataclass(frozen=True)
@@ -68,11 +65,22 @@ class Fitter:
     def cost(self, forest: Forest, parts: Sequence[HeldOut] = ()) -> Cost:
         return self.budget.cost(self.as_model(forest, parts))
 
+    def piloted(self, rows: Rows, run: Run) -> PilotedRows:
+        settings = default_settings(rows, n_nodes=PILOT_NODES)
+        return PilotedRows(rows, fit_forest(rows, settings, PILOT_TREES, run.aside()))
+
+    def n_columns(self, design: Design, rows: Rows) -> int:
+        """Those that the design's trees may cut."""
+        return int(rows.features.shape[1])
+
+    def room_for_trees(self, design: Design) -> int:
+        return self.budget.flash - TYPICAL_CODE_BYTES
+
     def expected_trees(self, design: Design, rows: Rows) -> float:
         """A rough count, for the choices that come before the first tree."""
-        node_bits = design.vocabulary.bits_per_node(rows.features.shape[1]) + rows.n_outputs
+        node_bits = design.vocabulary.bits_per_node(self.n_columns(design, rows)) + rows.n_outputs
         tree_bits = design.n_nodes * (node_bits + math.log2(design.n_nodes)) + rows.n_outputs
-        n_trees = 8 * (self.budget.flash - TYPICAL_CODE_BYTES) / tree_bits
+        n_trees = 8 * self.room_for_trees(design) / tree_bits
         if self.budget.instructions:
             per_tree = TYPICAL_STEP_INSTRUCTIONS * (math.log2(design.n_nodes) + 3)
             n_trees = min(n_trees, self.budget.instructions / per_tree)
@@ -82,7 +90,7 @@ class Fitter:
         """Additions to build the design. Unlike a clock, it bounds a search the same everywhere."""
         settings = self.settings(design, rows)
         copies = 1 if settings.jitter is None else 1 + n_copies(rows)
-        searched = settings.n_features(rows.features.shape[1]) * settings.subsample
+        searched = settings.n_features(self.n_columns(design, rows)) * settings.subsample
         per_pair = 8 * copies + searched * math.sqrt(copies)
         per_tree = len(rows) * max(padded_width(rows.n_outputs), 8) * per_pair + WORK_PER_ROUND
         return per_tree * self.expected_trees(design, rows) * (1 + design.passes)
@@ -102,10 +110,12 @@ class Fitter:
     def load(self, design: Design, code: int) -> Load:
         return lambda forest: self.budget.load(self.as_model(forest, ()), code, design.share)
 
+    def whole_columns(self, piloted: PilotedRows) -> list[bool]:
+        return [not column.has_fractions for column in self.as_model(piloted.pilot, ()).columns]
+
     def fit(self, design: Design, piloted: PilotedRows, code: int, run: Run) -> Booster:
         """Fill what `code` bytes leave of the budget."""
-        whole = [not column.has_fractions for column in self.as_model(piloted.pilot, ()).columns]
-        cuts = choose_cuts(design.vocabulary, piloted.pilot, whole)
+        cuts = choose_cuts(design.vocabulary, piloted.pilot, self.whole_columns(piloted))
         rows, settings = augment(piloted.rows, self.settings(design, piloted.rows), run.seed)
         booster = Booster(rows, settings, run.seed, run.threads, cuts)
         fit_compact(booster, self.load(design, code), self.max_trees, design.passes, run)

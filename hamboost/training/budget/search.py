@@ -58,18 +58,19 @@ class BudgetSearch(Search[Design]):
     """The most accurate design that it finds, confirmed on the real link."""
 
     cost: Cost
+    caution = 1.0  # a rival must gain this many times the noise
 
     def __init__(self, splits: Sequence[Split], run: Run, fitter: Fitter) -> None:
         super().__init__(splits, run)
-        self._stump = fit_forest(splits[0].rows, STUMP, 1, run.aside())
+        self._fitter, self._given = fitter, fitter.options.given
+        self._stump = self._fit_stump(splits[0].rows)
         self.cost = fitter.cost(self._stump)
         if breaches := fitter.budget.breaches(self.cost):
             needs = " and ".join(breaches)
             raise InputError(f"no model fits on {fitter.budget.mcu}: the smallest needs {needs}")
-        self._fitter, self._given = fitter, fitter.options.given
         self._folds = list(map(self._fold, splits))
         self._rows, self._work = self._folds[0][0].rows, 0.0
-        self._code: dict[Vocabulary, int] = {}
+        self._code: dict[Design, int] = {}
         self.best = self._first_guess()
 
     def final(self, rows: Rows, run: Run) -> Choice:
@@ -78,10 +79,10 @@ class BudgetSearch(Search[Design]):
         fitter, forests = self._fitter, self.candidates[self.best].forests()
         parts = [HeldOut(each, fold[1]) for each, fold in zip(forests, self._folds, strict=True)]
         code = fitter.cost(forests[0]).code
-        booster = fitter.fit(self.best, PilotedRows.of(rows, run), code, run)
+        booster = fitter.fit(self.best, self._fitter.piloted(rows, run), code, run)
         while fitter.budget.breaches(cost := fitter.cost(booster.forest(), parts)):
             if len(booster) == 1:
-                stump = partial(fit_forest, settings=STUMP, n_trees=1, run=run.aside())
+                stump = self._fit_stump
                 parts = [HeldOut(stump(own.rows), held_out) for own, held_out in self._folds]
                 return Choice(self._stump, STUMP, parts, stump)
             booster.drop()
@@ -89,9 +90,15 @@ class BudgetSearch(Search[Design]):
         self.cost = cost
         return Choice(booster.forest(), fitter.settings(self.best, rows), parts, self._fit_again)
 
+    def _fit_stump(self, rows: Rows) -> Forest:
+        """The smallest model that there can be."""
+        return fit_forest(rows, STUMP, 1, self.run.aside())
+
     def _fit_again(self, rows: Rows) -> Forest:
         run = self.run.aside()
-        return self._fitter.fit(self.best, PilotedRows.of(rows, run), self.cost.code, run).forest()
+        return self._fitter.fit(
+            self.best, self._fitter.piloted(rows, run), self.cost.code, run
+        ).forest()
 
     def explore(self) -> None:
         kinds = (Vocabulary("shared", 4), Vocabulary("tests", 6), Vocabulary("tests", 3))
@@ -138,7 +145,7 @@ class BudgetSearch(Search[Design]):
         self._evaluate(rivals)
         rival = min(rivals, key=self._error)
         n_rows = sum(len(held_out) for _, held_out in self._folds)
-        noise = noise_in(self._error(now), n_rows)
+        noise = self.caution * noise_in(self._error(now), n_rows)
         gain = self._error(now) - self._error(rival)
         favoured = rival.passes > now.passes
         # Early exit stops sooner among few large trees than among many small ones.
@@ -182,20 +189,21 @@ class BudgetSearch(Search[Design]):
     def _task(
         self, entrant: Design, split: int, trial: Trial, n_trees: int, run: Run
     ) -> Callable[[], Trial]:
-        fold, code = self._folds[split], self._code_of(entrant.vocabulary)
+        fold, code = self._folds[split], self._code_of(entrant)
         return partial(_try_out, self._fitter, entrant, fold, code, not self.candidates, run)
 
     def _fold(self, split: Split) -> tuple[PilotedRows, Rows]:
         rows, held_out = split.parts()
         kept = thin_out(np.arange(len(rows)), MAX_SEARCH_ROWS, np.random.default_rng(self.run.seed))
-        return PilotedRows.of(rows.take(kept), self.run), held_out
+        return self._fitter.piloted(rows.take(kept), self.run), held_out
 
-    def _code_of(self, vocabulary: Vocabulary) -> int:
+    def _code_of(self, design: Design) -> int:
         """The code's size depends mostly on the vocabulary, so link one small model for each."""
-        if vocabulary not in self._code:
+        small = Design(4, design.vocabulary, strength=3.0, passes=0, shortlist=design.shortlist)
+        if small not in self._code:
             few = replace(self._fitter.options, n_trees=min(PROBE_TREES, self._fitter.max_trees))
-            design = Design(n_nodes=4, vocabulary=vocabulary, strength=3.0, passes=0)
-            fitter = replace(self._fitter, options=few)
-            probe = fitter.fit(design, self._folds[0][0], 0, self.run.aside())
-            self._code[vocabulary] = self._fitter.cost(probe.forest()).code
-        return self._code[vocabulary]
+            probe = replace(self._fitter, options=few).fit(
+                small, self._folds[0][0], 0, self.run.aside()
+            )
+            self._code[small] = self._fitter.cost(probe.forest()).code
+        return self._code[small]

@@ -17,14 +17,14 @@ class Vocabulary(NamedTuple):
     """2^bits thresholds that all columns share, or 2^bits tests, each a column and a threshold.
 
     Shared thresholds suit columns of one scale, such as pixels. Tests suit mixed units, and leave
-    weak columns out.
+    weak columns out. With "own", each column has 2^bits thresholds, as a window's features do in C.
     """
 
-    kind: Literal["shared", "tests"]
+    kind: Literal["shared", "tests", "own"]
     bits: int
 
     def bits_per_node(self, n_columns: int) -> int:
-        return self.bits + (self.kind == "shared") * (n_columns - 1).bit_length()
+        return self.bits + (self.kind != "tests") * (n_columns - 1).bit_length()
 
 
 def choose_cuts(vocabulary: Vocabulary, pilot: Forest, whole: list[bool]) -> Floats:
@@ -40,7 +40,11 @@ def choose_cuts(vocabulary: Vocabulary, pilot: Forest, whole: list[bool]) -> Flo
         return cuts
     usage = np.bincount(pilot.feature, weights, len(whole))
     distinct = np.unique(np.stack([pilot.feature, thresholds]), axis=1)[0].astype(np.intp)
-    counts = _apportion(usage, np.bincount(distinct, minlength=len(whole)), 1 << vocabulary.bits)
+    counts = np.bincount(distinct, minlength=len(whole))
+    if vocabulary.kind == "own":
+        counts = np.minimum(counts, 1 << vocabulary.bits)
+    else:
+        counts = _apportion(usage, counts, 1 << vocabulary.bits)
     for column in np.flatnonzero(counts):
         mine = pilot.feature == column
         values = _representatives(thresholds[mine], weights[mine], counts[column])

@@ -7,6 +7,8 @@ from hamboost.windows.features.family import Feature
 from hamboost.windows.features.filters import Filtered
 from hamboost.windows.features.summaries import Summary
 
+__all__ = ["AnyFeature", "Filtered", "Members", "Summary", "by_family"]
+
 AnyFeature: TypeAlias = Summary | Filtered
 
 

@@ -1,7 +1,7 @@
 """What every family of features provides: one definition, in each of its forms."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import msgspec
 
@@ -63,6 +63,9 @@ class Feature(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_field
     The class methods take distinct features, in the order of their `sort_key`.
     """
 
+    # On an 8-bit chip, how much more its code and time grow than those of 16-bit arithmetic.
+    EIGHT_BIT_FACTOR: ClassVar[float] = 1.0
+
     def fits(self, n_axes: int) -> bool:
         """Whether it is well formed, and reads only axes that are there."""
         raise NotImplementedError
@@ -98,7 +101,9 @@ class Feature(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_field
         raise NotImplementedError
 
     @classmethod
-    def instructions(cls, features: Sequence[Self], n_axes: int, length: int) -> int:
+    def instructions(
+        cls, features: Sequence[Self], n_axes: int, length: int, has_divider: bool
+    ) -> int:
         """The most that the C takes for one window, on a Cortex-M4."""
         raise NotImplementedError
 

@@ -8,7 +8,17 @@ import numpy as np
 
 from hamboost._support.arrays import Array, Ints
 from hamboost._support.late_jit import compiled_on_request
-from hamboost.windows.features.family import CHANNEL, DOUBLE, TIME, Calculator, CForm, Feature, OnnxWindows, Takes, duration
+from hamboost.windows.features.family import (
+    CHANNEL,
+    DOUBLE,
+    TIME,
+    Calculator,
+    CForm,
+    Feature,
+    OnnxWindows,
+    Takes,
+    duration,
+)
 
 KINDS = (
     *("mean", "variance", "min", "max", "range", "energy", "crossings"),
@@ -117,13 +127,21 @@ class Summary(Feature, frozen=True, tag="summary"):
         return CForm(
             "summaries",
             np.array(codes, "<u2" if wide else "u1").tobytes(),
-            {"count": len(codes), "kinds": KINDS, "groups": sorted(groups), "norm": norm, "wide": wide},
+            {
+                "count": len(codes),
+                "kinds": KINDS,
+                "groups": sorted(groups),
+                "norm": norm,
+                "wide": wide,
+            },
             code_bytes=300 + 100 * norm + sum(_COSTS[group][0] for group in groups),
             stack_bytes=120,
         )
 
     @classmethod
-    def instructions(cls, features: Sequence[Self], n_axes: int, length: int) -> int:
+    def instructions(
+        cls, features: Sequence[Self], n_axes: int, length: int, has_divider: bool
+    ) -> int:
         total = 0
         for feature in features:
             _, passes, reads = _COSTS[_GROUP[feature.kind]]

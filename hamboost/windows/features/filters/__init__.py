@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import groupby
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from hamboost.windows.features.family import Calculator, CForm, Feature, OnnxWindows
 from hamboost.windows.features.filters import compute, firmware, graph, words
@@ -12,6 +12,8 @@ _PLACE = {name: place for place, name in enumerate(STATISTICS)}
 
 
 class Filtered(Feature, frozen=True, tag="filtered"):
+    EIGHT_BIT_FACTOR: ClassVar[float] = 1.8
+
     filter: Filter
     start: int  # in sixteenths of the window
     end: int
@@ -50,12 +52,14 @@ class Filtered(Feature, frozen=True, tag="filtered"):
         return firmware.c_form(passes_of(features), n_axes)
 
     @classmethod
-    def instructions(cls, features: Sequence[Self], n_axes: int, length: int) -> int:
-        return sum(firmware.instructions(each, length) for each in passes_of(features))
+    def instructions(
+        cls, features: Sequence[Self], n_axes: int, length: int, has_divider: bool
+    ) -> int:
+        return sum(firmware.instructions(each, length, has_divider) for each in passes_of(features))
 
 
 def passes_of(features: Sequence[Filtered]) -> list[Pass]:
     return [
-        Pass(*work, tuple(_PLACE[each.statistic] for each in own))
-        for work, own in groupby(features, lambda each: each.work)
+        Pass(its, start, end, tuple(_PLACE[each.statistic] for each in own))
+        for (its, start, end), own in groupby(features, lambda each: each.work)
     ]

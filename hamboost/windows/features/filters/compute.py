@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -178,6 +178,6 @@ def _measure(y: Ints, statistics: Ints) -> None:
     statistics[11] = _over(SHARE * magnitude, magnitude + highest - lowest + 1)
 
 
-def _over(top: int, bottom: int) -> int:
+def _over(top: Any, bottom: Any) -> int:
     """Unsigned 32-bit division is the quickest."""
     return int(np.uint32(top) // np.uint32(bottom))

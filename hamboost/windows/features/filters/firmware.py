@@ -13,9 +13,11 @@ from hamboost.windows.features.filters.definition import (
 )
 
 _WEIGHTS_PER_BYTE = 4
-# On a Cortex-M4. tests/exporters/test_c_windows.py holds the sums against real builds.
-_PER_SAMPLE = {"axis": 5, "sum": 10, "difference": 10, "norm": 8, "motion": 9}
-_PER_PASS, _PER_BLOCK, _PER_RESPONSE, _PER_TAP, _PER_STATISTIC = 200, 30, 50, 8, 30
+# Instructions on a Cortex-M4. tests/exporters/test_c_windows.py holds them against real builds.
+_PER_SAMPLE = {"axis": 5, "sum": 10, "difference": 10, "norm": 11, "motion": 11}
+_PER_MIXED_BLOCK = {"axis": 0, "sum": 30, "difference": 30, "norm": 22, "motion": 40}
+_PER_PASS, _PER_BLOCK, _PER_RESPONSE, _PER_TAP, _PER_STATISTIC = 200, 29, 50, 5, 50
+_PER_LONG_DIVISION, _DIVISIONS_PER_STATISTIC = 130, 4
 
 
 def c_form(passes: Sequence[Pass], n_axes: int) -> CForm:
@@ -36,26 +38,28 @@ def c_form(passes: Sequence[Pass], n_axes: int) -> CForm:
             "ring": ring,
             "axis_bytes": axis_bytes,
         },
-        code_bytes=560 + 50 * len(sources) + 24 * len(statistics),
-        stack_bytes=150 + 4 * ring,
+        code_bytes=520 + 50 * len(sources) + 24 * len(statistics),
+        stack_bytes=170 + 8 * ring,
     )
 
 
-def instructions(its: Pass, length: int) -> int:
+def instructions(its: Pass, length: int, has_divider: bool) -> int:
     """No shorter window takes more."""
-    taps, step = len(its.filter.weights), min(its.filter.step, length)
+    source, taps, step = its.filter.source, len(its.filter.weights), min(its.filter.step, length)
     n_blocks = length // step
     responses = min(-(-n_blocks * (its.end - its.start) // PARTS) + 1, n_blocks)
     blocks = responses + taps - 1
-    per_sample = _PER_SAMPLE[its.filter.source]
-    if its.filter.source == "norm":
-        per_sample *= its.filter.other - its.filter.axis + 1
+    axes = its.filter.other - its.filter.axis + 1 if source == "norm" else 1
+    summing = min(blocks * step, length) * _PER_SAMPLE[source] * axes
+    summing += min(blocks, n_blocks) * _PER_MIXED_BLOCK[source] * (axes + (source == "norm"))
+    divisions = 0 if has_divider else 1 + _DIVISIONS_PER_STATISTIC * len(its.statistics)
     return (
         _PER_PASS
-        + min(blocks * step, length) * per_sample
+        + summing
         + blocks * _PER_BLOCK
         + responses * (_PER_RESPONSE + taps * _PER_TAP)
         + len(its.statistics) * _PER_STATISTIC
+        + divisions * _PER_LONG_DIVISION
     )
 
 
@@ -66,9 +70,9 @@ def _record(its: Pass, axis_bytes: int) -> bytes:
     head = [
         SOURCES.index(each.source) << 5 | SHIFTS.index(each.shift),
         exponent << 4 | each.step >> exponent,
-        (its.end - 1) << 4 | its.start,
+        (PARTS - its.end) << 4 | its.start,
         *(taps - 1 << 12 | wanted).to_bytes(2, "little"),
     ]
     axes = (each.other << 4 * axis_bytes | each.axis).to_bytes(axis_bytes, "little")
-    weights = sum((weight & 3) << 2 * tap for tap, weight in enumerate(each.weights))
+    weights = sum((weight & 3) << 2 * tap for tap, weight in enumerate(each.weights[::-1]))
     return bytes(head) + axes + weights.to_bytes(-(-taps // _WEIGHTS_PER_BYTE), "little")

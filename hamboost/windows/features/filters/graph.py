@@ -154,7 +154,10 @@ def _statistics(
     twice = add("Mul", count, 2.0)
     above, below = (over(add(sign, sizes, total), twice) for sign in ("Add", "Sub"))
     mean, magnitude = add("Sub", above, below), add("Add", above, below)
-    highest, lowest = add("Ceil", add("Div", peak, _TIMES)), add("Floor", add("Div", trough, _TIMES))
+    highest, lowest = (
+        add("Ceil", add("Div", peak, _TIMES)),
+        add("Floor", add("Div", trough, _TIMES)),
+    )
     peak_at = add("Sub", add("Mul", highest, _TIMES), peak)
     trough_at = add("Sub", trough, add("Mul", lowest, _TIMES))
     change, size = over(changes, twice), add("Add", magnitude, 1.0)

@@ -64,7 +64,9 @@ def _response(its: Filter, source: str, rate: float | None) -> str:
     if turns == 1:
         return f"the {'rise' if weights[0] < 0 else 'fall'} of {source} over {duration(span, rate)}"
     cycles = np.fft.rfftfreq(2 * _FREQUENCIES)[1:]  # for each block
-    strength = np.abs(np.fft.rfft(weights, 2 * _FREQUENCIES))[1:] * np.sinc(cycles) ** (its.step > 1)
+    strength = np.abs(np.fft.rfft(weights, 2 * _FREQUENCIES))[1:] * np.sinc(cycles) ** (
+        its.step > 1
+    )
     period = its.step / cycles[strength.argmax()]
     near = f"near {float(f'{rate / period:.2g}'):g} Hz" if rate else f"of {period:.3g} samples"
     return f"the waves {near} in {source}"
