@@ -1,5 +1,6 @@
 """`hamboost inspect`."""
 
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,7 @@ from hamboost.model.target import InputType
 if TYPE_CHECKING:
     from hamboost.chips.probes.inputs import CInputs
     from hamboost.model.model import Model
+    from hamboost.windows.recipe import Recipe
 
 _MOST_LISTED = 12
 
@@ -99,7 +101,12 @@ def _describe(model: "Model", input: str | None) -> dict[str, Any]:
         "input": resolve_input(model, input),
         "tables": layout.n_bytes,
         **({"recipe": model.recipe.about_input()} if model.recipe else {}),
+        **({"features": _in_words(model.recipe)} if model.recipe else {}),
     }
+
+
+def _in_words(recipe: "Recipe") -> dict[str, str]:
+    return {name: recipe.describe(at) for at, name in enumerate(recipe.feature_names)}
 
 
 def _measure(
@@ -165,6 +172,7 @@ def _print_facts(model: "Model", facts: dict[str, Any]) -> None:
         "Alphas": f"{low:,} to {high:,}",
     }
     if recipe := model.recipe:
+        del lines["Columns"], lines["Columns used"]
         if isinstance(recipe.scale, tuple):
             scales = zip(recipe.axes, recipe.scale, strict=True)
             lines["Axes"] = _listed([f"{axis} ({scale})" for axis, scale in scales])
@@ -193,6 +201,10 @@ def _print_facts(model: "Model", facts: dict[str, Any]) -> None:
         lines["State"] = "{state:,} B for {samples:,} samples".format_map(facts)
         lines["RAM in all"] = f"{facts['total_ram']:,} B"
     output.say(*(f"{title:<14}{text}" for title, text in lines.items()))
+    if recipe:
+        output.say(f"{'Features':<14}{len(leading):,}, of which these weigh most:")
+        for name, share in islice(facts["importances"].items(), _MOST_LISTED):
+            output.say(f"{share:>12.1%}  {facts['features'][name]}  {name}")
 
 
 def _listed(items: list[Any]) -> str:

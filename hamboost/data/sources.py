@@ -18,7 +18,7 @@ from hamboost.errors import InputError
 
 DATA_SUFFIXES = {
     *(".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".log"),
-    *(".arff", ".json", ".parquet", ".pq", ".xlsx"),
+    *(".arff", ".json", ".parquet", ".pq", ".xlsx", ".wav"),
 }
 LISTING = "info.labels"  # where Edge Impulse lists each file's class and part
 _DOCUMENTS = ("readme", "license", "licence", "copying", "changelog")

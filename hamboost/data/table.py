@@ -132,6 +132,7 @@ class Table:
     dividers: Sequence[int] = ()
     times: Doubles | None = None  # each row's, in seconds, where the format has them
     weights: Doubles | None = None  # likewise
+    is_sound: bool = False
 
 
 def note_tables(tables: Sequence[Table]) -> None:

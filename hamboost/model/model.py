@@ -77,6 +77,12 @@ class Model(Schema):
             return feature_table(self.recipe, to_samples(self.recipe, X))
         return encode(self.columns, X)
 
+    def encoded_blocks(self, X: Any) -> Iterator[Floats]:
+        """The same in blocks of rows, which for windows spares memory."""
+        if self.recipe:
+            return self._feature_blocks(to_samples(self.recipe, X))
+        return iter([self.encode(X)])
+
     def scores(self, X: Any, n_jobs: int | None = None) -> Ints:
         """Integer scores, [rows, classes]: the same in ONNX and in C on every chip.
 
@@ -98,7 +104,7 @@ class Model(Schema):
 
     def staged_scores(self, X: Any, stride: int = 1) -> Iterator[Ints]:
         """The scores after every `stride` trees, and after the last."""
-        return self._stages(self.encode(X), stride)
+        return self.encoded_stages(self.encode(X), stride)
 
     def predict(self, X: Any) -> Array:
         """Labels; for a multi-label model, 0 or 1 in [rows, labels]."""
@@ -118,10 +124,7 @@ class Model(Schema):
 
     def early_winners(self, X: Any) -> Indices:
         """The same as indices into the classes."""
-        blocks = (
-            self._feature_blocks(to_samples(self.recipe, X)) if self.recipe else [self.encode(X)]
-        )
-        return np.concatenate([self.encoded_early_exit(each)[0] for each in blocks])
+        return np.concatenate([self.encoded_early_exit(each)[0] for each in self.encoded_blocks(X)])
 
     def encoded_early_exit(self, features: Floats) -> tuple[Indices, Indices]:
         """With early exit, each encoded row's class index and the number of trees it took."""
@@ -129,7 +132,9 @@ class Model(Schema):
             raise InputError("this model has no early exit: train it with --early-exit")
         stride, n_trees = self.early_exit.stride, len(self.forest)
         winner, taken = np.zeros((2, len(features)), np.intp)
-        stages = zip(self._stages(features, stride), (*self.early_exit.margins, -1), strict=True)
+        stages = zip(
+            self.encoded_stages(features, stride), (*self.early_exit.margins, -1), strict=True
+        )
         for stage, (scores, margin) in enumerate(stages, start=1):
             leaving = (taken == 0) & (decisions.lead(scores) > margin)
             winner[leaving] = decisions.decide(scores[leaving], multilabel=False)
@@ -177,7 +182,7 @@ class Model(Schema):
             raise InputError(f"expected [rows, {len(self.columns)}], not {features.shape}")
         return to_float32(features)
 
-    def _stages(self, features: Floats, stride: int) -> Iterator[Ints]:
+    def encoded_stages(self, features: Floats, stride: int) -> Iterator[Ints]:
         ends = range(stride, len(self.forest) + stride, stride)
         for outputs in self._predictor.stages(self._checked(features), ends):
             yield decisions.class_scores(outputs, self.multilabel)

@@ -1,5 +1,7 @@
 """The figures behind the plots, each computed once and only if asked for."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,6 +13,7 @@ from hamboost._support.arrays import Array, Doubles, Indices
 from hamboost.exporters.tables.layout import table_bytes
 from hamboost.model import decisions
 from hamboost.model.model import Model
+from hamboost.windows.samples import feature_table, to_samples
 
 _STAGES_PER_PASS = 64
 _SIZES = 12
@@ -70,15 +73,39 @@ class Assessment:
     @cached_property
     def errors(self) -> dict[int, float]:
         """The error of the first n trees, for some hundreds of n at most, closer where n is low."""
-        errors, end = {}, len(self.model.forest)
-        while end:
-            stride = -(-end // _STAGES_PER_PASS)
-            stages = self._head(end).staged_scores(self.X, stride)
-            for stage, scores in enumerate(stages, start=1):
-                wrong = decisions.decide(scores, self.model.multilabel) != self._truth
-                errors[min(stage * stride, end)] = float(wrong.mean())
-            end = 4 * stride if stride > 1 else 0
-        return dict(sorted(errors.items()))
+        wrong: Counter[int] = Counter()
+        done = 0
+        for features in self.model.encoded_blocks(self.X):
+            truth, end = self._truth[done : done + len(features)], len(self.model.forest)
+            done, found = done + len(features), {}
+            while end:
+                stride = -(-end // _STAGES_PER_PASS)
+                for stage, scores in enumerate(self._head(end).encoded_stages(features, stride), 1):
+                    decided = decisions.decide(scores, self.model.multilabel)
+                    found[min(stage * stride, end)] = int((decided != truth).sum())
+                end = 4 * stride if stride > 1 else 0
+            wrong.update(found)
+        return {trees: wrong[trees] / self._truth.size for trees in sorted(wrong)}
+
+    def typical_takes(self, features: Sequence[int], most: int) -> dict[int, Array]:
+        """For each of the first classes, the samples of the window nearest to its median in these
+        features."""
+        recipe = self.model.recipe
+        takes: dict[int, Array] = {}
+        assert recipe
+        windows = to_samples(recipe, self.X)
+        values = feature_table(
+            recipe.with_features(recipe.features[at] for at in features), windows
+        )
+        ranks = values.argsort(axis=0, kind="stable").argsort(axis=0)
+        for index in range(len(self.model.classes)):
+            own = np.flatnonzero(
+                self._truth[:, index] if self.model.multilabel else self._truth == index
+            )
+            if len(own) and len(takes) < most:
+                distance = np.abs(ranks[own] - np.median(ranks[own], axis=0)).sum(axis=1)
+                takes[index] = windows[own[distance.argmin()]]
+        return takes
 
     @cached_property
     def sizes(self) -> list[Size]:

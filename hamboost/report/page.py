@@ -17,7 +17,7 @@ from hamboost._support.files import PathLike, write_file
 from hamboost._support.messages import counted, listing, plain
 from hamboost.errors import InputError
 from hamboost.model.schema import Label
-from hamboost.report import plots, tree_plot
+from hamboost.report import plots, signal_plot, tree_plot
 from hamboost.report.assessment import Assessment
 from hamboost.report.chip_rows import chip_rows
 
@@ -71,6 +71,8 @@ def report_html(
         }
         if sizes:
             figures["flash"] = plots.error_against_flash(assessment)
+        if model.recipe:
+            figures["features"] = plots.features_over_takes(assessment)
         n_drawn = min(_TREES_DRAWN, len(model.forest))
         figures |= {f"tree{index}": plots.tree(model, index) for index in range(n_drawn)}
         drawings = {name: _svg(figure, name) for name, figure in figures.items()}
@@ -92,6 +94,8 @@ def report_html(
         n_drawn=n_drawn,
         per_class=per_class,
         compact=len(model.classes) <= _FEW_CLASSES and longest_name <= _SHORT_NAME,
+        leading=signal_plot.leading(model, plots.MOST_COLUMNS).tolist(),
+        most_drawn=signal_plot.MOST_FEATURES,
         most_classes=plots.MOST_CLASSES,
         most_columns=plots.MOST_COLUMNS,
         most_votes=tree_plot.MOST_VOTES,

@@ -11,6 +11,8 @@ from hamboost.metrics import wilson_interval
 from hamboost.model.model import Model
 from hamboost.report import style
 from hamboost.report.assessment import Assessment
+from hamboost.report.signal_plot import features_over_takes as features_over_takes
+from hamboost.report.signal_plot import leading
 from hamboost.report.style import BLUE, FONT_SIZE, HALF_WIDTH, MUTED, drawable, inches, new_axes
 from hamboost.report.tree_plot import tree as tree
 
@@ -89,7 +91,7 @@ def calibration(assessment: Assessment, ax: Axes | None = None) -> Figure:
 def feature_importance(model: Model, ax: Axes | None = None, most: int = MOST_COLUMNS) -> Figure:
     """The columns with the largest share of the trees' weight."""
     shares = model.feature_importances()
-    shown = np.argsort(-shares, kind="stable")[: min(most, len(model.forest.used_features) or 1)]
+    shown = leading(model, min(most, len(model.forest.used_features) or 1))
     figure, ax = new_axes(ax, HALF_WIDTH, max(_CHART_HEIGHT, 0.2 * len(shown)))
     bars = ax.barh(np.arange(len(shown)), shares[shown], 0.7, color=BLUE)
     percents = [f"{share:.1%}" for share in shares[shown]]

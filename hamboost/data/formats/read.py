@@ -19,7 +19,7 @@ from hamboost import limits
 from hamboost._support.messages import quote, quoted
 from hamboost.columns import factorize_text
 from hamboost.data.columns.cells import with_own_numbers
-from hamboost.data.formats import serial
+from hamboost.data.formats import serial, sound
 from hamboost.data.formats.arff import is_arff, read_arff
 from hamboost.data.formats.delimited import read_delimited
 from hamboost.data.formats.layout import find_layout
@@ -62,6 +62,7 @@ def read_tables(sources: Sequence[Source], request: Request) -> list[Table]:
         raise max(unrelated.values(), key=lambda error: isinstance(error, NoSuchColumnError))
     for kind, reason in ((NotDataError, "no table"), (NoSuchColumnError, "a column is lacking")):
         pass_over([s for s, error in unrelated.items() if isinstance(error, kind)], reason)
+    tables = sound.with_channels_alike(tables, request)
     if len(tables) == 1:
         return tables
     return [with_own_numbers(table, set(request.verbatim(table.header))) for table in tables]
@@ -74,6 +75,8 @@ def read_table(source: Source, request: Request) -> Table:
             return _read_parquet(source, content[:], request)
         if content[:4] == b"PK\x03\x04":
             return _read_workbook(source, content[:], request)
+        if sound.is_wav(content) or source.suffix == ".wav":
+            return sound.read_wav(source, content[:], request)
         content = to_utf8(content, request.options.encoding)
         if source.suffix == ".json" or re.match(rb'\s*+\{\s*+"', content):
             return _read_edge_impulse(source, content[:], request)

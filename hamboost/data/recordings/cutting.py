@@ -218,7 +218,8 @@ class Recordings:
         if sizes.max() > MAX_LENGTH:
             raise InputError(
                 f"{self.where(first[sizes.argmax()])}: a recording of {sizes.max():,} samples "
-                f"is too long for one example (the limit is {MAX_LENGTH:,}); give --window"
+                f"is too long for one example (the limit is {MAX_LENGTH:,}); give --window, "
+                "or train at a lower --rate"
             )
         spans = [slice(begin, begin + size) for begin, size in zip(first, sizes, strict=True)]
         X = [self.samples[span][~missing[span]] for span in spans]

@@ -27,6 +27,16 @@ class Takes(NamedTuple):
 Calculator: TypeAlias = Callable[[Takes, bool], Ints]
 
 
+class Trace(NamedTuple):
+    """A feature at work on one window, for drawing. Times are in samples."""
+
+    signal: Array  # what it reads
+    start: float  # of the part that it measures
+    end: float
+    times: Array
+    response: Array  # what it measures, at those times
+
+
 class OnnxWindows(NamedTuple):
     """Values in an ONNX graph."""
 
@@ -76,6 +86,10 @@ class Feature(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_field
 
     def describe(self, channels: Sequence[str], length: int | None, rate: float | None) -> str:
         """What it measures in windows of this length and rate, in plain words."""
+        raise NotImplementedError
+
+    def trace(self, window: Array) -> Trace:
+        """The window is int64 [length, axes]."""
         raise NotImplementedError
 
     @property

@@ -17,6 +17,7 @@ from hamboost.windows.features.family import (
     Feature,
     OnnxWindows,
     Takes,
+    Trace,
     duration,
 )
 
@@ -38,7 +39,7 @@ _WORDS = {
     "max": "the highest value of",
     "range": "the range of",
     "energy": "the mean square of",
-    "crossings": "how often it crosses its mean, for",
+    "crossings": "the number of crossings of its mean by",
     "change": "the mean step in",
 }
 
@@ -74,6 +75,14 @@ class Summary(Feature, frozen=True, tag="summary"):
         if self.kind.startswith("quarter"):
             return f"the mean of {channel} in quarter {number}, less its mean throughout"
         return f"{_WORDS[self.kind]} {channel}"
+
+    def trace(self, window: Array) -> Trace:
+        x = np.column_stack([window, np.minimum(np.abs(window).sum(axis=1), NORM_MAX)])[
+            :, self.channel
+        ]
+        quarter = KINDS.index(self.kind) - _FIRST_QUARTER
+        start, end = (quarter / 4, (quarter + 1) / 4) if quarter >= 0 else (0, 1)
+        return Trace(x, start * len(x), end * len(x), np.arange(len(x)) + 0.5, x)
 
     @property
     def work(self) -> int:

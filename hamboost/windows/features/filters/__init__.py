@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import Any, ClassVar, Self
 
-from hamboost.windows.features.family import Calculator, CForm, Feature, OnnxWindows
+from hamboost._support.arrays import Array
+from hamboost.windows.features.family import Calculator, CForm, Feature, OnnxWindows, Trace
 from hamboost.windows.features.filters import compute, firmware, graph, words
 from hamboost.windows.features.filters.definition import PARTS, STATISTICS, Filter, Pass
 
@@ -30,6 +31,9 @@ class Filtered(Feature, frozen=True, tag="filtered"):
     def describe(self, channels: Sequence[str], length: int | None, rate: float | None) -> str:
         what = words.statistic_of(self.statistic, self.filter, channels, rate)
         return what + words.interval(self.start, self.end, length, rate)
+
+    def trace(self, window: Array) -> Trace:
+        return compute.trace(self.filter, self.start, self.end, window)
 
     @property
     def work(self) -> tuple[Filter, int, int]:

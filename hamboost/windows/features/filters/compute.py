@@ -8,7 +8,7 @@ import numpy as np
 
 from hamboost._support.arrays import Array, Ints
 from hamboost._support.late_jit import compiled_on_request
-from hamboost.windows.features.family import Calculator, Takes
+from hamboost.windows.features.family import Calculator, Takes, Trace
 from hamboost.windows.features.filters.definition import (
     MAX_RESPONSE,
     MAX_TAPS,
@@ -16,6 +16,7 @@ from hamboost.windows.features.filters.definition import (
     SHARE,
     SOURCES,
     STATISTICS,
+    Filter,
     Pass,
 )
 
@@ -53,6 +54,20 @@ def calculator(passes: Sequence[Pass]) -> Calculator:
         return features
 
     return calculate
+
+
+def trace(its: Filter, start: int, end: int, window: Array) -> Trace:
+    step = min(its.step, len(window))
+    n_blocks = len(window) // step
+    running, blocks, response = (
+        np.zeros(n, np.int64) for n in (len(window) + 1, n_blocks + 2 * MAX_TAPS, n_blocks)
+    )
+    _run_through(window, SOURCES.index(its.source), its.axis, its.other, running)
+    _sum_blocks(running, step, n_blocks, blocks)
+    _respond(blocks, np.array(its.weights), its.shift, response)
+    first, end = _interval(start, end, n_blocks)
+    times = (np.arange(n_blocks) + 0.5) * step
+    return Trace(np.diff(running), first * step, end * step, times, response)
 
 
 def _plan(passes: Sequence[Pass]) -> _Plan:
@@ -98,13 +113,16 @@ def _filter_windows(
                 _sum_blocks(running, step, n_blocks, blocks)
             _respond(blocks, weights[at, : filters[at, 4]], filters[at, 5], response[:n_blocks])
             for each in range(first_pass, filters[at, 6]):
-                first = intervals[each, 0] * n_blocks // PARTS
-                end = (intervals[each, 1] * n_blocks + PARTS - 1) // PARTS
+                first, end = _interval(intervals[each, 0], intervals[each, 1], n_blocks)
                 _measure(response[first:end], statistics)
                 for statistic in range(len(statistics)):
                     if columns[each, statistic] >= 0:
                         features[window, columns[each, statistic]] = statistics[statistic]
             first_pass = filters[at, 6]
+
+
+def _interval(start: int, end: int, n_blocks: int) -> tuple[int, int]:
+    return start * n_blocks // PARTS, (end * n_blocks + PARTS - 1) // PARTS
 
 
 def _run_through(x: Array, source: int, axis: int, other: int, running: Array) -> None:
@@ -124,7 +142,7 @@ def _run_through(x: Array, source: int, axis: int, other: int, running: Array) -
         running[i + 1] = total
 
 
-def _sum_blocks(running: Array, step: int, n_blocks: int, blocks: Ints) -> None:
+def _sum_blocks(running: Array, step: int, n_blocks: int, blocks: Array) -> None:
     inner = blocks[MAX_TAPS : MAX_TAPS + n_blocks]
     for j in range(n_blocks):
         inner[j] = running[np.uintp((j + 1) * step)] - running[np.uintp(j * step)]
@@ -133,7 +151,7 @@ def _sum_blocks(running: Array, step: int, n_blocks: int, blocks: Ints) -> None:
         blocks[j], after[j] = inner[0], inner[n_blocks - 1]
 
 
-def _respond(blocks: Ints, weights: Ints, shift: int, response: Ints) -> None:
+def _respond(blocks: Array, weights: Ints, shift: int, response: Array) -> None:
     """Here and below, the casts let the loops run on vectors of int32."""
     for j in range(len(response)):
         response[j] = 0

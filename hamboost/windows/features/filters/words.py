@@ -28,7 +28,14 @@ _FREQUENCIES = 256  # enough to place the peak of sixteen weights' spectrum with
 
 @lru_cache(maxsize=1)  # a filter's features are neighbours
 def filter_name(its: Filter, channels: tuple[str, ...]) -> str:
-    source = _source(its, channels).replace(" ", "")
+    axis, other = channels[its.axis], channels[its.other]
+    source = {
+        "axis": axis,
+        "sum": f"({axis}+{other})",
+        "difference": f"({axis}-{other})",
+        "norm": f"|{axis}|" if its.axis == its.other else f"|{axis}..{other}|",
+        "motion": f"motion({axis})",
+    }[its.source]
     return f"{source}[{''.join(_SIGNS[weight] for weight in its.weights)}]{its.step}"
 
 
