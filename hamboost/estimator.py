@@ -46,6 +46,7 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     max_bins : the most bins in a column, up to 255.
     alpha_bits : the bits in each tree's integer coefficient, up to 16.
     jitter : also train on copies of the rows with this much noise, in standard deviations.
+    pairs : let trees also cut the sum or the difference of two columns.
     copies : for windows, also train on "shifted" or "stretched" copies, or on "none".
     rate : for windows, the samples in a second, which the model remembers.
     hop : the samples from one window of a stream to the next; by default half a window.
@@ -87,6 +88,7 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         max_bins: int | None = None,
         alpha_bits: int | None = None,
         jitter: float | None = None,
+        pairs: bool | None = None,
         copies: CopyKind | None = None,
         rate: float | None = None,
         hop: int | None = None,
@@ -115,6 +117,7 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.max_bins = max_bins
         self.alpha_bits = alpha_bits
         self.jitter = jitter
+        self.pairs = pairs
         self.copies = copies
         self.rate = rate
         self.hop = hop

@@ -32,6 +32,7 @@ class Booster:
         cuts: Floats | None = None,
     ) -> None:
         self._settings, self._n_outputs, self._places = settings, rows.n_outputs, rows.places
+        self._pairs = rows.pairs
         self._random = np.random.default_rng(seed)
         self._bins = bin_rows(rows, settings.max_bins, threads, cuts)
         self._weighting = weights.LOSSES[settings.loss](rows, settings.unit)
@@ -111,7 +112,8 @@ class Booster:
 
     def forest(self) -> Forest:
         forest = trees.to_forest(self._trees, self._bins, self._n_outputs)
-        return forest if self._places is None else forest.cutting(self._places[forest.feature])
+        forest = forest.folded(len(self._bins.n_cuts) - len(self._pairs), self._pairs)
+        return forest if self._places is None else forest.renumbered(self._places)
 
     def _draw(self, n_trees: int) -> Rounds:
         offsets = self._random.integers(sampling.DRAW_RANGE, size=n_trees)

@@ -27,7 +27,9 @@ class FeatureChoice:
             points = random.random((n_trees, self._n_features)) * ends[-1]
             return np.asarray(self._usable[ends.searchsorted(points)])
         arrival = random.standard_exponential((n_trees, len(rarity))) * np.square(rarity)
-        return np.ascontiguousarray(self._usable[arrival.argsort()[:, : self._n_features]])
+        first = arrival.argpartition(self._n_features - 1)[:, : self._n_features]
+        in_order = np.take_along_axis(first, np.take_along_axis(arrival, first, 1).argsort(), 1)
+        return np.ascontiguousarray(self._usable[in_order])
 
     def record(self, offered: Indices, cut: Ints, sizes: Ints) -> None:
         """Note the columns that some trees cut: [trees, nodes] in the order of growth."""

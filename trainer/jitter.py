@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from hamboost._support.arrays import Floats, Indices
+from hamboost.trainer.pairing import candidate_pairs
 from hamboost.trainer.rows import Rows
 from hamboost.trainer.settings import Settings
 
@@ -19,8 +20,13 @@ def n_copies(rows: Rows) -> int:
 
 
 def augment(rows: Rows, settings: Settings, seed: int) -> tuple[Rows, Settings]:
-    """The rows with the copies that the settings ask for, and the settings to train on them."""
+    """The rows with the copies and pairs that the settings ask for, and the settings for them."""
     rows = rows.with_copies(settings.copies)
+    if settings.pairs:
+        rows = replace(rows, pairs=candidate_pairs(rows, seed))
+        # A tree sees as many cuts as it would without them.
+        singles = rows.features.shape[1] / (rows.features.shape[1] + len(rows.pairs))
+        settings = replace(settings, max_features=settings.max_features * singles)
     if settings.jitter is None or not n_copies(rows):
         return rows, settings
     grown = with_jittered_copies(rows, settings.jitter, seed)

@@ -6,7 +6,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from hamboost._support.arrays import Array, Bools, Doubles, Floats, Indices
+from hamboost._support.arrays import Array, Bools, Doubles, Floats, Indices, Ints
+from hamboost.model.pairs import no_pairs
 from hamboost.windows.copies import CopyKind
 
 
@@ -28,6 +29,7 @@ class Rows:
     order: Indices | None = None  # each row's place in time, where that is not its place here
     copies: Copies | None = None  # set where the columns are a bank of features of windows
     places: Indices | None = None  # the columns' places among all, where these are only some
+    pairs: Ints = field(default_factory=no_pairs)  # of the columns: trees may cut these too
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -75,7 +77,7 @@ class Rows:
         """Only these columns. Trees that are grown on them still number them among all."""
         among_all = places if self.places is None else self.places[places]
         features = self.features.take(places, axis=1)
-        return replace(self, features=features, places=among_all, copies=None)
+        return replace(self, features=features, places=among_all, copies=None, pairs=no_pairs())
 
     def with_copies(self, kind: CopyKind) -> Self:
         """These rows, and after them the copies of their windows."""

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, Literal, TypeAlias, get_args
 
+import numpy as np
+
 from hamboost import limits
 from hamboost.errors import InputError
 from hamboost.trainer.kernels.binning import MAX_BINS
@@ -28,6 +30,7 @@ class Settings:
     alpha_bits: int = 12
     jitter: float | None = None  # the noise on extra copies of the rows; None for no copies
     copies: CopyKind = "none"  # of windows
+    pairs: bool = False  # trees may also cut the sum or difference of two columns
 
     def __post_init__(self) -> None:
         require_integer("n_nodes", self.n_nodes, 1, limits.MAX_TREE_NODES)
@@ -38,6 +41,8 @@ class Settings:
         require_positive("subsample", self.subsample, 1)
         if self.jitter is not None:
             require_positive("jitter", self.jitter, 10, or_zero=True)
+        if not isinstance(self.pairs, bool | np.bool_):
+            raise InputError(f"pairs must be True or False, not {self.pairs!r}")
         for name, kind in (("votes", VoteRule), ("loss", Loss), ("copies", CopyKind)):
             if getattr(self, name) not in get_args(kind):
                 raise InputError(

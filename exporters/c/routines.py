@@ -88,8 +88,10 @@ def _types(model: Model, layout: Layout) -> dict[str, str]:
         layout.main_bytes,
         len(forest.votes) + len(forest),
         int(forest.alpha.max()),
+        len(model.columns) + len(forest.feature) if layout.pairs else 0,
     )
     short_records = all(table.bits <= 16 for table in layout.tables.values())
+    short_records &= not layout.pairs or len(model.columns) + layout.pairs.n_pairs <= _UNSIGNED_MAX
     short_sums = forest.alpha.sum() <= INT_MAX
     types = {
         "index": "unsigned" if greatest_index <= _UNSIGNED_MAX else "uint32_t",
@@ -98,4 +100,7 @@ def _types(model: Model, layout: Layout) -> dict[str, str]:
     }
     if forest.n_outputs > 1 or layout.margins:
         types["total"] = "unsigned" if short_sums else "uint32_t"
-    return types | ({"input": c_type(layout.input)} if layout.ranking else {})
+    if layout.ranking:
+        types["input"] = c_type(layout.input)
+        types |= {"value": c_type(layout.pairs.input)} if layout.pairs else {}
+    return types

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from msgspec.structs import replace
 
 from hamboost._support.arrays import Array
 from hamboost.exporters.tables.inputs import input_dtype, values_around
@@ -11,7 +10,9 @@ from hamboost.exporters.tables.layout import Layout
 from hamboost.exporters.tables.windows import Ranking
 from hamboost.model import decisions
 from hamboost.model.model import Model
+from hamboost.model.pairs import with_pair_values
 from hamboost.model.target import InputType
+from hamboost.windows.recipe import Recipe
 from hamboost.windows.samples import sample_features
 
 _MAX_KNOWN_ROWS, _KNOWN_ROWS_BYTES = 4, 1024
@@ -33,16 +34,18 @@ def known_inputs(model: Model, layout: Layout) -> Known:
 
 def _known_windows(model: Model, ranking: Ranking) -> Known:
     used = tuple(ranking.recipe.features[at] for at in ranking.used)
-    recipe = replace(ranking.recipe, length=None, hop=None, features=used)
+    recipe = Recipe(ranking.recipe.axes, None, None, features=used)
     length = max(_WINDOW_VALUES // len(recipe.axes), 2)
     # A formula, unlike a library's generator, gives the same bytes in every version.
     noise = (np.arange(1, length * len(recipe.axes) + 1) ** 3 * 40_503).astype("<i2")
     windows = [noise.reshape(length, -1) >> (16 - bits) for bits in _AMPLITUDE_BITS]
     features = np.zeros((len(windows), len(model.columns)), np.int64)
     features[:, ranking.used] = sample_features(recipe, windows, compiled=False)
+    pairs = model.forest.unfolded(len(model.columns))[1]
+    checksums = with_pair_values(features, pairs).astype(np.int64).sum(axis=1).astype("<u4")
     rows = [
-        window.tobytes() + row.sum().astype("<u4").tobytes() + _scores(model, row)
-        for window, row in zip(windows, features, strict=True)
+        window.tobytes() + checksum.tobytes() + _scores(model, row)
+        for window, checksum, row in zip(windows, checksums, features, strict=True)
     ]
     return Known(rows, noise.itemsize, length)
 
@@ -65,7 +68,8 @@ def _known_rows(model: Model, input: InputType) -> Known:
 
 def _scores(model: Model, row: Array) -> bytes:
     """One row without NaN, through every tree at once: exporting does not load Numba."""
-    forest, row = model.forest, row.astype(np.float32)
+    forest, pairs = model.forest.unfolded(len(model.columns))
+    row = with_pair_values(row[None], pairs)[0]
     node: Array = forest.first_node[:-1].copy()
     leaf, size = node + np.arange(len(forest)), forest.size.copy()
     while len(tree := np.flatnonzero(size)):

@@ -4,13 +4,14 @@ import msgspec
 import numpy as np
 from onnx import TensorProto, helper
 
-from hamboost._support.arrays import Indices
+from hamboost._support.arrays import Indices, Ints
 from hamboost._support.files import PathLike, write_file
 from hamboost.exporters.onnx.builder import ML_DOMAIN, Builder
 from hamboost.exporters.onnx.trees import add_trees, require_size
 from hamboost.exporters.onnx.windows import add_features
 from hamboost.model.forest import Forest
 from hamboost.model.model import Model
+from hamboost.model.pairs import SIGN, TERM_LIMIT, factors
 from hamboost.windows.recipe import Recipe
 
 ROWS = "rows"
@@ -30,7 +31,10 @@ def onnx_bytes(model: Model) -> bytes:
         features, columns = _add_table(add, model)
     position = np.zeros(len(model.columns), np.intp)
     position[columns] = np.arange(len(columns))
-    _add_outputs(add, model, *add_trees(add, model, features, position))
+    forest, pairs = model.forest.renumbered(position).unfolded(len(columns))
+    if len(pairs):
+        features = add("Concat", features, _add_pairs(add, features, pairs), axis=1)
+    _add_outputs(add, model, *add_trees(add, model, features, forest))
     helper.set_model_props(add.model, _metadata(model))
     require_size(add.model.ByteSize())
     return bytes(add.model.SerializeToString())
@@ -77,6 +81,19 @@ def _add_table(add: Builder, model: Model) -> tuple[str, Indices]:
         )
     features = add("Concat", *parts, axis=1) if len(parts) > 1 else parts[0]
     return features, np.concatenate([numeric, text[used]])
+
+
+def _add_pairs(add: Builder, features: str, pairs: Ints) -> str:
+    """As `pairs.term`, once for each distinct column and factor."""
+    wanted = np.stack([pairs[:, :SIGN], factors(pairs).astype(np.float64)], axis=2).reshape(-1, 2)
+    distinct, index = np.unique(wanted, axis=0, return_inverse=True)
+    values = add("Gather", features, distinct[:, 0].astype(np.int64), axis=1)
+    scaled = add("Mul", values, distinct[:, 1].astype(np.float32))
+    whole = add(
+        "Mul", add("Sign", scaled), add("Floor", add("Min", add("Abs", scaled), TERM_LIMIT))
+    )
+    terms = add("Where", add("IsNaN", scaled), scaled, whole)  # runtimes differ on Min of NaN
+    return add("Add", *(add("Gather", terms, each, axis=1) for each in index.reshape(-1, 2).T))
 
 
 def _add_outputs(add: Builder, model: Model, winner: str, scores: str) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 from onnx import AttributeProto, NodeProto
 
 from hamboost import limits
-from hamboost._support.arrays import Array, Indices
+from hamboost._support.arrays import Array
 from hamboost.exporters.onnx.builder import ML_DOMAIN, Builder
 from hamboost.model import decisions
 from hamboost.model.forest import Forest
@@ -18,14 +18,14 @@ _FEWEST_COLUMNS = 3
 _BELOW_EVERY_SCORE = -2 * limits.MAX_ALPHA_SUM
 
 
-def add_trees(add: Builder, model: Model, features: str, position: Indices) -> tuple[str, str]:
-    """The winning class's index and the scores. Column c of the model is at `position[c]`."""
-    forest, n_classes = model.forest, len(model.classes)
+def add_trees(add: Builder, model: Model, features: str, forest: Forest) -> tuple[str, str]:
+    """The winning class's index and the scores. The forest is the model's, on single features."""
+    n_classes = len(model.classes)
     limits.require_at_most(_depth(forest), MAX_DEPTH, "levels in a tree for ONNX")
     node = add.node("TreeEnsembleClassifier", features, outputs=2, domain=ML_DOMAIN)
     width = max(n_classes, _FEWEST_COLUMNS)
     _set(node, classlabels_int64s=np.arange(width))
-    leaf_tree, leaf_id = _add_nodes(node, forest, position)
+    leaf_tree, leaf_id = _add_nodes(node, forest)
 
     # A tree's usual vote for a class goes into the base values, so that a leaf lists only the
     # classes where it dissents: less than half of them.
@@ -66,7 +66,7 @@ def _depth(forest: Forest) -> int:
     return int((nodes + 1 - closed[: len(nodes)]).max(initial=0))
 
 
-def _add_nodes(node: NodeProto, forest: Forest, position: Indices) -> tuple[Array, Array]:
+def _add_nodes(node: NodeProto, forest: Forest) -> tuple[Array, Array]:
     """List nodes and leaves together, in preorder. Returns each leaf's tree and id."""
     trees, nodes = np.arange(len(forest)), np.arange(len(forest.feature))
     tree = np.repeat(trees, 2 * forest.size + 1)
@@ -87,7 +87,7 @@ def _add_nodes(node: NodeProto, forest: Forest, position: Indices) -> tuple[Arra
         nodes_nodeids=own_id,
         # The true side is the left one. tract takes BRANCH_GTE for a leaf.
         nodes_modes=np.where(is_inner, b"BRANCH_LT", b"LEAF"),
-        nodes_featureids=spread(position[forest.feature]),
+        nodes_featureids=spread(forest.feature),
         nodes_values=spread(forest.threshold),
         nodes_truenodeids=spread(own_id[inner] + 1),
         nodes_falsenodeids=spread(own_id[inner] + 2 * forest.left_size + 2),

@@ -8,7 +8,7 @@ import numpy as np
 from hamboost._support.messages import note
 from hamboost.exporters.c.printing import render
 from hamboost.exporters.c.source import entry_point
-from hamboost.exporters.tables.inputs import input_dtype, resolve_input
+from hamboost.exporters.tables.inputs import resolve_input
 from hamboost.exporters.tables.layout import lower
 from hamboost.model.model import Model
 from hamboost.windows.recipe import MAX_LENGTH, Recipe
@@ -79,7 +79,7 @@ def _table_sketch(model: Model, name: str, input: str | None) -> str:
 
 def _stream_sketch(model: Model, recipe: Recipe, name: str) -> str:
     sample_bytes = 2 * len(recipe.axes)
-    ranks = len(model.forest.used_features) * input_dtype(lower(model).input).itemsize
+    ranks = ranking.ram if (ranking := lower(model).ranking) else 0
     others = _SKETCH_RAM + 3 * sample_bytes + ranks + 6 * model.forest.n_outputs
     on_an_uno = (_UNO_RAM - others) // sample_bytes
     # New takes can be longer than any in training, so the buffer grows where there is room.

@@ -11,6 +11,7 @@ from hamboost.columns import Column
 from hamboost.errors import InputError
 from hamboost.model.model import Model
 from hamboost.model.target import INPUT_TYPES, InputType
+from hamboost.windows.features.family import FEATURE_LIMIT
 
 Longs: TypeAlias = NDArray[np.int64]
 
@@ -59,7 +60,8 @@ def require_carried(column: Column, input: InputType) -> None:
 def _range_by_thresholds(model: Model, column: int) -> tuple[float, float]:
     """For a file of format 1, which has no ranges. Jitter can put the outermost thresholds beyond
     the data, so only the inner half of their span counts."""
-    thresholds = model.forest.threshold[model.forest.feature == column].astype(np.float64)
+    own = (model.forest.feature == column) & ~model.forest.is_pair
+    thresholds = model.forest.threshold[own].astype(np.float64) if own.any() else np.ones(1)
     margin = np.ptp(thresholds) / 4
     return float(np.ceil(thresholds.min() + margin) - 1), float(np.ceil(thresholds.max() - margin))
 
@@ -84,6 +86,11 @@ def threshold_keys(threshold: Floats, input: InputType) -> Longs:
     least = midpoint.astype(np.int64) + (midpoint.astype(np.float32) < near)
     limits = np.iinfo(input)
     return np.asarray(np.clip(least, limits.min, min(limits.max + 1, UNREACHABLE_INT32)))
+
+
+def derived_keys(threshold: Floats) -> Longs:
+    """For integers that float32 holds exactly: features of windows, and pairs."""
+    return threshold_keys(threshold, "int32").clip(-FEATURE_LIMIT, FEATURE_LIMIT + 1)
 
 
 def values_around(threshold: Floats, input: InputType) -> Array:

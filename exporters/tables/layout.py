@@ -13,6 +13,7 @@ import numpy as np
 from hamboost.exporters.tables.bits import Field, PackedTable, above_least, shared_zeros
 from hamboost.exporters.tables.inputs import resolve_input
 from hamboost.exporters.tables.nodes import Nodes, Prices, Shape, encode_nodes, shape_of
+from hamboost.exporters.tables.pairs import PairTables, encode_pairs
 from hamboost.exporters.tables.votes import VoteTable, encode_votes
 from hamboost.exporters.tables.windows import Ranking, rank_features
 from hamboost.model.model import Model
@@ -37,6 +38,7 @@ class Layout:
     least_alpha: int
     lone_leaves: bool  # some tree has no node
     ranking: Ranking | None  # with a recipe; its tables are an array of their own too
+    pairs: PairTables | None  # among `tables`. With a recipe, they are ranked before the walk
 
     @cached_property
     def main_bytes(self) -> int:
@@ -64,12 +66,19 @@ def table_bytes(model: Model, input: str | None = None) -> int:
 def lower(model: Model, input: str | None = None) -> Layout:
     input = resolve_input(model, input)
     ranking = rank_features(model.recipe, model.forest) if model.recipe else None
-    forest, input = (ranking.forest, ranking.input) if ranking else (model.forest, input)
+    if ranking:
+        forest, pairs, n_columns = ranking.forest, ranking.pairs, ranking.n_ranks
+        input, paired = ranking.input, ranking.paired_input
+    else:
+        n_columns, paired = len(model.columns), input
+        forest, pairs = model.forest.unfolded(n_columns)
     shape = shape_of(forest)
     worth = 0.0 if model.target and model.target.mcu else _BYTES_PER_INSTRUCTION
     # A row's path is a little longer than it would be in a balanced tree.
     nodes_visited = float(np.log2(1.5 * forest.size + 1).sum())
-    nodes = encode_nodes(forest, shape, input, Prices(worth * nodes_visited))
+    per_node = Prices(worth * nodes_visited)
+    nodes = encode_nodes(forest, shape, input, n_columns, per_node)
+    pair_tables = encode_pairs(pairs, paired, per_node) if len(pairs) else None
     per_tree = Prices(worth * len(forest))
     (least_size, size), (least_alpha, alpha) = above_least(forest.size), above_least(forest.alpha)
     trees = {"trees": per_tree.cheapest(size, alpha)}
@@ -78,7 +87,7 @@ def lower(model: Model, input: str | None = None) -> Layout:
     return Layout(
         input,
         shape,
-        nodes.tables | trees,
+        nodes.tables | (pair_tables.tables if pair_tables else {}) | trees,
         encode_votes(model, shape, per_tree),
         *_encode_margins(model),
         nodes,
@@ -86,6 +95,7 @@ def lower(model: Model, input: str | None = None) -> Layout:
         least_alpha,
         bool(forest.size.min() == 0),
         ranking,
+        pair_tables,
     )
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from hamboost._support.arrays import Array, Indices
 from hamboost.exporters.tables.bits import Coding, Field, PackedTable, above_least
-from hamboost.exporters.tables.inputs import UNREACHABLE_INT32, threshold_keys
+from hamboost.exporters.tables.inputs import UNREACHABLE_INT32, derived_keys, threshold_keys
 from hamboost.model.forest import Forest
 from hamboost.model.target import InputType
 
@@ -38,6 +38,7 @@ class Nodes(NamedTuple):
     missing_right: bool  # whether any node sends NaN right
     shared_thresholds: bool  # if not, a table of thresholds is in step with the tests
     thresholds: Coding = Coding(0, 0)
+    pair_thresholds: Coding = Coding(0, 0)  # they differ only for float input
     unreachable: bool = False  # some threshold is above every int32
     short_keys: bool = False  # inputs and thresholds all fit a 16-bit int
 
@@ -74,12 +75,18 @@ def shape_of(forest: Forest) -> Shape:
     return Shape(tree, forest.first_node[tree] + place, split, depth)
 
 
-def encode_nodes(forest: Forest, shape: Shape, input: InputType, prices: Prices) -> Nodes:
+def encode_nodes(
+    forest: Forest, shape: Shape, input: InputType, n_columns: int, prices: Prices
+) -> Nodes:
+    """The forest is unfolded: its columns from `n_columns` on are pairs."""
     order = np.argsort(shape.slot)
-    keys = threshold_keys(forest.threshold[order], input)
-    scale = Coding.fitting(keys)
-    split = Field.of(shape.split[order])
-    column, code = forest.feature[order].astype(np.int64), scale.codes(keys).values
+    column, split = forest.feature[order].astype(np.int64), Field.of(shape.split[order])
+    keys, on_pair = threshold_keys(forest.threshold[order], input), column >= n_columns
+    if on_pair.any():
+        keys[on_pair] = derived_keys(forest.threshold[order][on_pair])
+    apart = on_pair & (input == "float")
+    scale, pair_scale = Coding.fitting(keys[~apart]), Coding.fitting(keys[apart])
+    code = np.where(apart, pair_scale.codes(keys).values, scale.codes(keys).values)
     missing = forest.missing_right[order] & (input == "float")
 
     candidates = list(_encode_tests("nodes", (split,), column, missing, code, prices))
@@ -99,8 +106,9 @@ def encode_nodes(forest: Forest, shape: Shape, input: InputType, prices: Prices)
     short = input in ("int8", "uint8", "int16") and ((keys >= -(2**15)) & (keys < 2**15)).all()
     return best._replace(
         thresholds=scale,
+        pair_thresholds=pair_scale,
         unreachable=bool(input == "int32" and (keys == UNREACHABLE_INT32).any()),
-        short_keys=bool(short),
+        short_keys=bool(short and not on_pair.any()),
     )
 
 

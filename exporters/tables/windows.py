@@ -10,29 +10,36 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from hamboost import limits
+from hamboost._support.arrays import Bools, Ints
 from hamboost.exporters.tables.bits import Coding, Field, PackedTable
-from hamboost.exporters.tables.inputs import Longs, threshold_keys
+from hamboost.exporters.tables.inputs import Longs, derived_keys, input_dtype
 from hamboost.model.forest import Forest
+from hamboost.model.pairs import SIGN
 from hamboost.model.target import InputType
 from hamboost.windows.features import by_family
-from hamboost.windows.features.family import FEATURE_LIMIT, CForm
+from hamboost.windows.features.family import CForm
 from hamboost.windows.recipe import Recipe
 
-_MAX_CUTS = 0xFFFF  # training gives a feature at most 254 in one fit
+_PAIRS = CForm("pairs", b"", {}, code_bytes=0, stack_bytes=0)  # ranked as one more family
+_MAX_CUTS = 0x7FFF  # training gives a feature at most 254 in one fit
 # The fields beside the samples: a count, or else a pointer, a capacity and a count.
 _WINDOW_STATE_BYTES, _RECORDING_STATE_BYTES = 2, 8
 
 
 class FamilyInC(NamedTuple):
     form: CForm
-    counts: PackedTable  # of each feature's thresholds
+    counts: PackedTable  # of each feature's thresholds, and whether its value is kept for a pair
     coding: Coding
     codes: PackedTable  # the thresholds, rising for one feature after another
 
     @classmethod
-    def of(cls, form: CForm, counts: Longs, cuts: Longs) -> Self:
-        coding = Coding.fitting(cuts)
-        return cls(form, _in_bytes(Field.of(counts)), coding, _in_bytes(coding.codes(cuts)))
+    def of(cls, form: CForm, counts: Longs, is_kept: Bools, cuts: Longs) -> Self:
+        coding, heads = Coding.fitting(cuts), (Field.of(counts), Field.of(is_kept))
+        return cls(form, _in_bytes(*heads), coding, _in_bytes(coding.codes(cuts)))
+
+    @property
+    def n_kept(self) -> int:
+        return int(self.counts.fields[1].values.sum())
 
     @property
     def cut_bytes(self) -> int:
@@ -52,6 +59,31 @@ class Ranking:
     used: list[int]  # the recipe's features that are computed, in the order of their ranks
     groups: list[FamilyInC]
     forest: Forest  # the same trees, cutting ranks
+    pairs: Ints  # of the kept values. Their ranks follow the features'
+
+    @property
+    def n_ranks(self) -> int:
+        """A feature that only pairs read has none. C has no empty array."""
+        return max(int(np.count_nonzero(self.counts)), 1)
+
+    @property
+    def n_kept(self) -> int:
+        return sum(group.n_kept for group in self.groups)
+
+    @property
+    def paired_input(self) -> InputType:
+        """The type of a kept value."""
+        return (
+            "int16"
+            if all(each.form.is_int16 or not each.n_kept for each in self.groups)
+            else "int32"
+        )
+
+    @property
+    def ram(self) -> int:
+        """The bytes of the ranks and the kept values."""
+        ranks, kept = (input_dtype(each).itemsize for each in (self.input, self.paired_input))
+        return self.n_ranks * ranks + self.n_kept * kept
 
     @property
     def counts(self) -> Longs:
@@ -82,24 +114,36 @@ def rank_features(recipe: Recipe, forest: Forest) -> Ranking:
     used = [place for members in families for place in members.places]
     column_of = np.zeros(len(recipe.features), np.int64)
     column_of[used] = np.arange(len(used))
-    column = column_of[forest.feature]
-    keys = threshold_keys(forest.threshold, "int32").clip(-FEATURE_LIMIT, FEATURE_LIMIT + 1)
+    forest, pairs = forest.renumbered(column_of).unfolded(len(used))
+    column, keys = forest.feature.astype(np.int64), derived_keys(forest.threshold)
     _, example, test = np.unique((column << 32) + keys, return_index=True, return_inverse=True)
-    counts = np.bincount(column[example], minlength=len(used))
+    counts = np.bincount(column[example], minlength=len(used) + len(pairs))
     limits.require_at_most(int(counts.max()), _MAX_CUTS, "thresholds on one feature")
+    is_kept = np.zeros(len(counts), bool)
+    is_kept[pairs[:, :SIGN]] = True
+    pairs[:, :SIGN] = is_kept.cumsum()[pairs[:, :SIGN]] - 1
+
+    forms = [
+        (each.c_form(members, len(recipe.axes)), len(members)) for each, members, _ in families
+    ]
+    forms += [(_PAIRS, len(pairs))] * bool(len(pairs))
     starts, groups, first = np.append(0, counts.cumsum()), [], 0
-    for family, members, _ in families:
-        form, end = family.c_form(members, len(recipe.axes)), first + len(members)
-        cuts = keys[example[starts[first] : starts[end]]]
-        groups.append(FamilyInC.of(form, counts[first:end], cuts))
-        first = end
+    for form, count in forms:
+        own, cuts = (
+            slice(first, first + count),
+            keys[example[starts[first] : starts[first + count]]],
+        )
+        groups.append(FamilyInC.of(form, counts[own], is_kept[own], cuts))
+        first += count
     # A rank counts the cuts that a value reaches, so reaching cut j is a rank of j + 1 or more.
-    ranked = replace(forest.cutting(column), threshold=test - starts[column] + 1)
-    return Ranking(recipe, used, groups, ranked)
+    ranked = replace(
+        forest.renumbered((counts > 0).cumsum() - 1), threshold=test - starts[column] + 1
+    )
+    return Ranking(recipe, used, groups, ranked, pairs)
 
 
-def _in_bytes(field: Field) -> PackedTable:
-    return PackedTable((field,), max(field.bits, 1)).aligned()
+def _in_bytes(*fields: Field) -> PackedTable:
+    return PackedTable(fields, max(sum(field.bits for field in fields), 1)).aligned()
 
 
 def state_bytes(recipe: Recipe, length: int) -> int:

@@ -31,7 +31,8 @@ def _shared_code_digest() -> str:
     """Changes with any file that holds a function for kernels in other files to call."""
     package = Path(__file__).parent
     kernels = Path(str(files("hamboost.trainer.kernels")))
-    sources = [package / "jit.py", package / "simd.py", *sorted(kernels.glob("*.py"))]
+    sources = [package / "jit.py", package / "simd.py", package.parent / "model/pairs.py"]
+    sources += sorted(kernels.glob("*.py"))
     return hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()[:8]
 
 

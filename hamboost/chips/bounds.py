@@ -12,7 +12,6 @@ import numpy as np
 
 from hamboost.chips.catalog import Chip, chip_named
 from hamboost.exporters.tables.bits import PackedTable
-from hamboost.exporters.tables.inputs import input_dtype
 from hamboost.exporters.tables.layout import Layout, lower
 from hamboost.exporters.tables.windows import Ranking
 from hamboost.model.model import Model
@@ -20,12 +19,15 @@ from hamboost.windows.features import by_family
 from hamboost.windows.features.family import Feature
 from hamboost.windows.recipe import MAX_LENGTH, Recipe
 
+_PAIR_CODE, _PAIR_STACK = {False: 150, True: 230}, 32  # by whether the input is float
+
 
 def code_bound(model: Model, mcu: str, input: str | None = None) -> int:
     """Bytes of flash beyond `table_bytes`."""
     layout = lower(model, input)
     code = 220 + sum(_read_cost(table, 20, 40) for table in layout.tables.values())
     code += 48 * (layout.input == "float") + 24 * layout.votes.mirrored
+    code += _PAIR_CODE[layout.input == "float"] * bool(layout.pairs)
     code += 64 * bool(model.early_exit)
     if model.forest.n_outputs > 1:
         code += 190 + 24 * layout.votes.n_words * layout.votes.unrolled
@@ -41,8 +43,8 @@ def stack_bound(model: Model, mcu: str, input: str | None = None) -> int:
     stack = tree_stack(n_outputs, layout.votes.n_words)
     if layout.ranking:
         stack += feature_stack(layout.ranking.recipe, layout.ranking.used)
-        stack += len(layout.ranking.used) * input_dtype(layout.input).itemsize
-    return stack
+        stack += layout.ranking.ram
+    return stack + _PAIR_STACK * bool(layout.pairs)
 
 
 def tree_stack(n_outputs: int, n_words: int) -> int:
@@ -60,6 +62,7 @@ def instruction_bound(
     depth = np.zeros(len(forest), np.intp)
     np.maximum.at(depth, layout.shape.tree, layout.shape.depth)
     per_node = 14 + 10 * (layout.input == "float") + _reading(layout, per_tree=False)
+    per_node += 0 if layout.ranking else _per_pair(layout)
     per_tree = 26 + _reading(layout, per_tree=True)
     block = model.early_exit.stride if model.early_exit else layout.votes.block_trees
     per_block, once = 24, 40
@@ -71,6 +74,7 @@ def instruction_bound(
         per_tree += 6
     n_blocks = -(-len(forest) // block)
     total = per_node * int(depth.sum()) + per_tree * len(forest) + per_block * n_blocks + once
+    total += len(layout.ranking.pairs) * _per_pair(layout) if layout.ranking else 0
     window = _window_instructions(layout.ranking, mcu, length) if layout.ranking else 0
     return math.ceil(total * chip_named(mcu).time_factor + window)
 
@@ -129,12 +133,19 @@ def _window_instructions(ranking: Ranking, mcu: str, length: int | None) -> floa
     )
 
 
+def _per_pair(layout: Layout) -> int:
+    if not layout.pairs:
+        return 0
+    reading = sum(_read_cost(table, 5, 10) for table in layout.pairs.tables.values())
+    return reading + (64 if layout.pairs.input == "float" else 36 if layout.pairs.saturates else 22)
+
+
 def _reading(layout: Layout, per_tree: bool) -> int:
     """Instructions to read the tables that are read once for each tree, or else for each node."""
     return sum(
         _read_cost(table, 5, 10)
         for name, table in layout.tables.items()
-        if (name in ("trees", "alphas")) == per_tree
+        if (name in ("trees", "alphas")) == per_tree and name not in ("pairs", "scales")
     )
 
 

@@ -81,8 +81,8 @@ def require_room_for_data(model: Model, chip: Chip, input: str | None, length: i
     """Before compiling, which on a small chip fails obscurely for an array that is too large."""
     layout = lower(model, input)
     _require_room(layout.n_bytes + 1, chip.flash, "flash", chip, "at least ")
-    n_inputs = len(layout.ranking.used) if layout.ranking else len(model.columns)
-    least_ram = n_inputs * input_dtype(layout.input).itemsize
+    row_bytes = len(model.columns) * input_dtype(layout.input).itemsize
+    least_ram = layout.ranking.ram if layout.ranking else row_bytes
     least_ram += layout.votes.n_words * 4 + model.forest.n_outputs * 2
     held = "one row of features"
     if model.recipe:

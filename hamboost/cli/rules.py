@@ -40,7 +40,7 @@ def _goes_right(model: Model, tree: Tree, node: int) -> str:
         listed = ", ".join("any other text" if text is None else repr(text) for text in texts)
         test = f"{column.name} is one of {{{listed}}}"
     else:
-        test = f"{column.name} >= {threshold!s}"
+        test = " >= ".join(model.cut_of(tree, node))
     return f"{test} or is missing" if tree.missing_right[node] else test
 
 

@@ -68,7 +68,8 @@ def print_summary(context: Context, trained: Trained, seconds: float) -> None:
         f"learning rate {settings.learning_rate:.2g}, "
         f"{seen} for each tree"
         + ("" if settings.jitter is None else f", jitter {settings.jitter:g}")
-        + ("" if settings.copies == "none" else f", {settings.copies} copies"),
+        + ("" if settings.copies == "none" else f", {settings.copies} copies")
+        + ", pairs of columns" * bool(forest.is_pair.any()),
         **_errors(context, trained),
     }
     if model.early_exit:

@@ -61,6 +61,7 @@ def train(
     max_bins: Annotated[int | None, TREES] = None,
     alpha_bits: Annotated[int | None, TREES] = None,
     jitter: Annotated[float | None, TREES] = None,
+    pairs: Annotated[bool | None, TREES, Parameter(negative="--no-pairs")] = None,
     copies: Annotated[Literal["none", "shifted", "stretched"] | None, TREES] = None,
     search: Annotated[bool, SEARCH] = False,
     paper: Annotated[bool, SEARCH] = False,
@@ -127,6 +128,8 @@ def train(
         The bits in each tree's coefficient.
     jitter
         Also train on copies of the rows with this much noise.
+    pairs
+        Let trees also cut the sum or the difference of two columns.
     copies
         For recordings, also train on copies that are louder, quieter and moved in time.
     search
@@ -169,6 +172,7 @@ def train(
         max_bins=max_bins,
         alpha_bits=alpha_bits,
         jitter=jitter,
+        pairs=pairs,
         copies=copies,
         search=search,
         paper=paper,

@@ -1,14 +1,15 @@
 """The versioned JSON form of a model, described in docs/model-format.md."""
 
 import hashlib
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 import msgspec
 import numpy as np
 
 from hamboost.columns import Column, to_float32
 from hamboost.errors import InputError
-from hamboost.model.forest import Forest, Tree
+from hamboost.model.forest import PARTNER_FIELDS, PARTNER_SIGN, Forest, Tree
+from hamboost.model.pairs import MAX_SHIFT
 from hamboost.model.schema import DecimalMark, Label
 from hamboost.model.target import EarlyExit, Target
 from hamboost.windows.features.summaries import all_summaries
@@ -18,6 +19,7 @@ FORMAT = "hamboost"
 VERSION = 2
 
 _Count: TypeAlias = Annotated[int, msgspec.Meta(ge=0, le=2**31 - 1)]
+_Shift: TypeAlias = Annotated[int, msgspec.Meta(ge=-MAX_SHIFT, le=MAX_SHIFT)]
 _PLUS, _MINUS = b"+-"
 _LATER_KEYS = {"decimal", "compiler", "rate", "longest", "features"}
 
@@ -27,13 +29,16 @@ class _Header(msgspec.Struct):
     version: int
 
 
-class _Tree(msgspec.Struct, forbid_unknown_fields=True):
+class _Tree(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     alpha: _Count
     feature: list[_Count]
     threshold: list[float]
     missing_right: list[bool]
     left_size: list[_Count]
     votes: list[str]
+    pairs: list[
+        tuple[_Count, _Count, Literal[-1, 1], _Shift, _Shift]
+    ] = []  # a node, and its partner
 
 
 class _File(_Header, forbid_unknown_fields=True, kw_only=True):
@@ -94,6 +99,7 @@ def loads(content: bytes) -> dict[str, Any]:
 
 def _store(tree: Tree) -> _Tree:
     letters = np.where(tree.votes > 0, _PLUS, _MINUS).astype(np.uint8)
+    pairs: list[Any] = [(at, *each) for at, each in enumerate(tree.partner.tolist())]
     return _Tree(
         tree.alpha,
         tree.feature.tolist(),
@@ -101,14 +107,21 @@ def _store(tree: Tree) -> _Tree:
         tree.missing_right.tolist(),
         tree.left_size.tolist(),
         [leaf.tobytes().decode() for leaf in letters],
+        [each for each in pairs if each[1 + PARTNER_SIGN]],
     )
 
 
 def _restore(trees: list[_Tree]) -> Forest:
+    partners = []
     for index, tree in enumerate(trees):
         nodes = (tree.feature, tree.threshold, tree.missing_right, tree.left_size)
         if any(len(values) != len(tree.votes) - 1 for values in nodes):
             raise InputError(f"in tree {index}, the counts of nodes and leaves do not agree")
+        partners.append(np.zeros((len(tree.feature), PARTNER_FIELDS), np.int32))
+        for node, *partner in tree.pairs:
+            if node >= len(tree.feature) or partners[-1][node].any():
+                raise InputError(f"in tree {index}, a pair is for no node, or one node has two")
+            partners[-1][node] = partner
     leaves = [leaf.encode() for tree in trees for leaf in tree.votes]
     if len(set(map(len, leaves))) > 1:
         raise InputError("the leaves differ in their number of votes")
@@ -121,4 +134,5 @@ def _restore(trees: list[_Tree]) -> Forest:
         missing_right=np.array([value for tree in trees for value in tree.missing_right]),
         left_size=np.array([value for tree in trees for value in tree.left_size]),
         votes=(letters == _PLUS).astype(np.int8) - (letters == _MINUS),
+        partner=np.concatenate(partners),
     )

@@ -1,7 +1,7 @@
 """The trees of a model, as flat read-only arrays."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -10,6 +10,11 @@ import numpy as np
 from hamboost import limits
 from hamboost._support.arrays import Array, Bools, Doubles, Floats, Ints, Signs
 from hamboost.errors import InputError
+from hamboost.model.pairs import MAX_SHIFT, PAIR_FIELDS, no_pairs
+
+# A node's partner is the rest of a pair, after the node's own column. A sign of 0 means none.
+PARTNER, PARTNER_SIGN, PARTNER_FIELDS = 0, 1, PAIR_FIELDS - 1
+_NO_PARTNERS = np.zeros((0, PARTNER_FIELDS), np.int32)
 
 
 class Tree(NamedTuple):
@@ -17,7 +22,7 @@ class Tree(NamedTuple):
 
     A row goes right if `x >= threshold`, or if x is NaN and `missing_right` is set. Going right
     skips `left_size + 1` nodes and as many leaves, so a tree needs no pointers and has no cycles.
-    With no nodes, a tree is a lone leaf.
+    With no nodes, a tree is a lone leaf. x is a column, or a pair of them: see pairs.py.
     """
 
     alpha: int
@@ -26,6 +31,7 @@ class Tree(NamedTuple):
     missing_right: Bools
     left_size: Ints  # the number of nodes in the left subtree
     votes: Signs  # [leaves, outputs], each -1 or +1
+    partner: Ints = _NO_PARTNERS  # [nodes, PARTNER_FIELDS], or empty if no node has one
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,24 +45,25 @@ class Forest:
     missing_right: Bools
     left_size: Ints
     votes: Signs  # [nodes + trees, outputs]
+    partner: Ints = field(default_factory=lambda: _NO_PARTNERS)
 
     def __post_init__(self) -> None:
         # One dtype and layout for each array, so that the predictor compiles once.
         dtypes = {"threshold": np.float32, "missing_right": np.bool_, "votes": np.int8}
-        for field in fields(self):
-            array: Array = np.array(
-                getattr(self, field.name), dtypes.get(field.name, np.int32), order="C"
-            )
-            object.__setattr__(self, field.name, _frozen(array))
+        object.__setattr__(self, "partner", _or_none(self.partner, len(self.feature)))
+        for name in _ARRAYS:
+            array: Array = np.array(getattr(self, name), dtypes.get(name, np.int32), order="C")
+            object.__setattr__(self, name, _frozen(array))
         self._check()
 
     def __reduce__(self) -> tuple[type[Self], tuple[Array, ...]]:
         """Copy through the constructor, which makes the arrays read-only again."""
-        return type(self), tuple(getattr(self, field.name) for field in fields(self))
+        return type(self), tuple(getattr(self, name) for name in _ARRAYS)
 
     @classmethod
     def from_trees(cls, trees: Sequence[Tree]) -> Self:
-        alpha, feature, *others = zip(*trees, strict=True)
+        whole = (tree._replace(partner=_or_none(tree.partner, len(tree.feature))) for tree in trees)
+        alpha, feature, *others = zip(*whole, strict=True)
         size = np.array([len(nodes) for nodes in feature])
         return cls(np.array(alpha), size, *(np.concatenate(part) for part in (feature, *others)))
 
@@ -73,6 +80,7 @@ class Forest:
             self.missing_right[first:end],
             self.left_size[first:end],
             self.votes[first + index : end + index + 1],
+            self.partner[first:end],
         )
 
     def __iter__(self) -> Iterator[Tree]:
@@ -80,8 +88,7 @@ class Forest:
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Forest) and all(
-            np.array_equal(getattr(self, field.name), getattr(other, field.name))
-            for field in fields(self)
+            np.array_equal(getattr(self, name), getattr(other, name)) for name in _ARRAYS
         )
 
     def head(self, n_trees: int) -> Self:
@@ -95,26 +102,49 @@ class Forest:
             self.missing_right[:end],
             self.left_size[:end],
             self.votes[: end + n_trees],
+            self.partner[:end],
         )
 
-    def cutting(self, feature: Array) -> Self:
-        """The same trees, with another number for each node's column."""
-        return replace(self, feature=feature)
+    def renumbered(self, new: Array) -> Self:
+        """The same trees, where column c has become `new[c]`."""
+        partner = self.partner.copy()
+        partner[self.is_pair, PARTNER] = new[partner[self.is_pair, PARTNER]]
+        return replace(self, feature=new[self.feature], partner=partner)
+
+    def unfolded(self, n_columns: int) -> tuple[Self, Ints]:
+        """The same trees, where pair p has become column `n_columns + p`; and the pairs."""
+        if not self.is_pair.any():
+            return self, no_pairs()
+        own = np.column_stack([self.feature, self.partner])[self.is_pair]
+        order = np.lexsort(own.T[::-1])
+        is_new = np.append(True, np.diff(own[order], axis=0).any(axis=1))
+        feature = self.feature.copy()
+        feature[np.flatnonzero(self.is_pair)[order]] = n_columns + is_new.cumsum() - 1
+        return replace(self, feature=feature, partner=_NO_PARTNERS), own[order[is_new]]
+
+    def folded(self, n_columns: int, pairs: Ints) -> Self:
+        """The opposite of `unfolded`."""
+        if not (on_pair := self.feature >= n_columns).any():
+            return self
+        nodes = np.column_stack([self.feature, self.partner])
+        nodes[on_pair] = pairs[self.feature[on_pair] - n_columns]
+        return replace(self, feature=nodes[:, 0], partner=nodes[:, 1:])
 
     def importances(self, n_columns: int) -> Doubles:
         """Each column's share of the fall in the loss, which for a tree goes as alpha squared.
 
         A tree's part is shared among its nodes by the leaves below them, so a root counts most.
+        The two columns of a pair get half each.
         """
         leaves = self.left_size + self.right_size + 2.0
         tree = np.repeat(np.arange(len(self)), self.size)
         share = self.alpha[tree] ** 2.0 * leaves / np.bincount(tree, leaves, len(self))[tree]
-        totals = np.bincount(self.feature, share, n_columns)
+        totals = np.bincount(self.columns_read.ravel(), share.repeat(2) / 2, n_columns)
         return np.asarray(totals / max(totals.sum(), 1.0))
 
     def followed_by(self, other: "Forest") -> Self:
-        pairs = ((getattr(self, field.name), getattr(other, field.name)) for field in fields(self))
-        return type(self)(*map(np.concatenate, pairs))
+        both = ((getattr(self, name), getattr(other, name)) for name in _ARRAYS)
+        return type(self)(*map(np.concatenate, both))
 
     @property
     def n_outputs(self) -> int:
@@ -127,7 +157,17 @@ class Forest:
 
     @cached_property
     def used_features(self) -> Ints:
-        return _frozen(np.unique(self.feature))
+        return _frozen(np.unique(self.columns_read))
+
+    @cached_property
+    def is_pair(self) -> Bools:
+        return _frozen(self.partner[:, PARTNER_SIGN] != 0)
+
+    @property
+    def columns_read(self) -> Ints:
+        """[nodes, 2]. A node without a partner has its own column twice."""
+        second = np.where(self.is_pair, self.partner[:, PARTNER], self.feature)
+        return np.column_stack([self.feature, second])
 
     @property
     def right_size(self) -> Ints:
@@ -166,6 +206,7 @@ class Forest:
             self.size.shape != self.alpha.shape
             or self.size.min() < 0
             or any(array.shape != (n_nodes,) for array in nodes)
+            or self.partner.shape != (n_nodes, PARTNER_FIELDS)
             or self.votes.shape[:-1] != (n_nodes + len(self),)
         ):
             raise InputError("the counts of trees, nodes and leaves do not agree")
@@ -175,7 +216,17 @@ class Forest:
             raise InputError("a threshold is not a finite float32")
         if (np.abs(self.votes) != 1).any():
             raise InputError("a vote is neither +1 nor -1")
+        sign, shifts = self.partner[:, PARTNER_SIGN], self.partner[:, PARTNER_SIGN + 1 :]
+        if ((sign < -1) | (sign > 1)).any() or ((shifts < -MAX_SHIFT) | (shifts > MAX_SHIFT)).any():
+            raise InputError(f"a pair's sign is not +1 or -1, or a shift is beyond {MAX_SHIFT}")
         _ = self._shape  # deriving it proves that every walk ends at a leaf of its own tree
+
+
+_ARRAYS = tuple(each.name for each in fields(Forest))
+
+
+def _or_none(partner: Ints, n_nodes: int) -> Ints:
+    return partner if len(partner) else np.zeros((n_nodes, PARTNER_FIELDS), np.int32)
 
 
 def _frozen(array: Array) -> Array:

@@ -1,6 +1,7 @@
 """The one immutable model that joins the trainer, the estimator and the exporters."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +15,7 @@ from hamboost._support.files import PathLike, write_file
 from hamboost.columns import Column, encode, to_float32
 from hamboost.errors import InputError
 from hamboost.model import decisions, file
-from hamboost.model.forest import Forest
+from hamboost.model.forest import Forest, Tree
 from hamboost.model.schema import Schema
 from hamboost.model.target import EarlyExit, Target
 from hamboost.windows.samples import Windows, feature_table, to_samples
@@ -44,6 +45,9 @@ class Model(Schema):
             raise InputError(
                 f"a node cuts a column that is not among the model's {len(self.columns)}"
             )
+        paired = np.unique(self.forest.columns_read[self.forest.is_pair])
+        if any(self.columns[at].is_text for at in paired.tolist()):
+            raise InputError("a pair has a column of text")
         if self.forest.n_outputs != (1 if count == 2 and not self.multilabel else count):
             raise InputError(f"the leaves' votes do not match the {count} classes")
         if not TEMPERATURE_RANGE[0] <= self.temperature <= TEMPERATURE_RANGE[1]:
@@ -144,6 +148,16 @@ class Model(Schema):
     def feature_importances(self) -> Doubles:
         """Each column's share of the fall in the loss."""
         return self.forest.importances(len(self.columns))
+
+    def cut_of(self, tree: Tree, node: int, shown: Callable[[str], str] = str) -> tuple[str, str]:
+        """What a node cuts and where, as text in users' units. Each name goes through `shown`."""
+        name, threshold = shown(self.columns[tree.feature[node]].name), tree.threshold[node]
+        other, sign, shift, other_shift = tree.partner[node].tolist()
+        if not sign:
+            return name, str(threshold)
+        times = "" if shift == other_shift else f"{2.0 ** (other_shift - shift):.7g} * "
+        pair = f"{name} {'+' if sign > 0 else '-'} {times}{shown(self.columns[other].name)}"
+        return pair, f"{math.ceil(threshold) * 2.0**-shift:.7g}"
 
     def to_json(self) -> bytes:
         return file.dumps(**self.parts())

@@ -21,6 +21,7 @@ from hamboost._support.simd import (
     widen,
 )
 from hamboost.model.forest import Forest
+from hamboost.model.pairs import SIGN, factors, term
 
 STRIP_ROWS = len(STRIP)
 TREES_PER_PASS = 32  # a row's outputs stay in registers across this many trees
@@ -36,7 +37,9 @@ class _Tables(NamedTuple):
     alpha: Ints
     first_node: Ints
     used_features: Ints
-    slot: Ints  # a node's feature, as an index into used_features
+    pair_slots: Ints  # [pairs, 2]
+    pair_factors: Floats
+    slot: Ints  # a node's feature, as an index into used_features and after them the pairs
     threshold: Floats
     missing_right: Bools
     left_size: Ints
@@ -51,11 +54,17 @@ class Predictor:
         self._n_trees, self._n_outputs = len(forest), forest.n_outputs
         votes = np.zeros((len(forest.votes), padded_width(forest.n_outputs)), np.int8)
         votes[:, : forest.n_outputs] = forest.votes
+        used = forest.used_features
+        slot_of = np.zeros(used.max(initial=0) + 1, np.int32)
+        slot_of[used] = np.arange(len(used))
+        forest, pairs = forest.renumbered(slot_of).unfolded(len(used))
         self._tables = _Tables(
             forest.alpha,
             forest.first_node,
-            forest.used_features,
-            np.searchsorted(forest.used_features, forest.feature).astype(np.int32),
+            used,
+            np.ascontiguousarray(pairs[:, :SIGN]),
+            factors(pairs),
+            forest.feature,
             forest.threshold,
             forest.missing_right,
             forest.left_size,
@@ -83,7 +92,8 @@ class Predictor:
         self, cells: tuple[Floats, int, int], first: int, end: int, totals: Ints, n_jobs: int | None
     ) -> None:
         def add_rows(start: int, stop: int) -> None:
-            strip = np.empty((len(self._tables.used_features), STRIP_ROWS), np.float32)
+            n_slots = len(self._tables.used_features) + len(self._tables.pair_slots)
+            strip = np.empty((n_slots, STRIP_ROWS), np.float32)
             leaves = np.empty((TREES_PER_PASS, STRIP_ROWS), np.int32)
             _add_trees(self._tables, first, end, cells, start, stop, strip, leaves, totals)
 
@@ -91,6 +101,18 @@ class Predictor:
         threads = min(thread_count(n_jobs), n_rows * (end - first) // STEPS_PER_THREAD)
         bounds = [0, *(n_rows * part // threads for part in range(1, threads)), n_rows]
         list(on_threads([partial(add_rows, *span) for span in pairwise(bounds)], threads))
+
+
+_term = inlined(term)
+
+
+@kernel
+def pair_values(columns: Floats, slots: Ints, scales: Floats, n_rows: int, out: Floats) -> None:
+    """From [columns, rows] to [pairs, rows]."""
+    for pair in range(len(slots)):
+        first, second, sums = columns[slots[pair, 0]], columns[slots[pair, 1]], out[pair]
+        for row in range(n_rows):
+            sums[row] = _term(first[row], scales[pair, 0]) + _term(second[row], scales[pair, 1])
 
 
 @inlined
@@ -156,6 +178,13 @@ def _add_trees(
             corner = start * row_step + tables.used_features[slot] * column_step
             for row in range(n_rows):
                 strip[slot, row] = values[np.uintp(corner + row * row_step)]
+        pair_values(
+            strip,
+            tables.pair_slots,
+            tables.pair_factors,
+            n_rows,
+            strip[len(tables.used_features) :],
+        )
         for first in range(first_tree, end_tree, TREES_PER_PASS):
             end = min(first + TREES_PER_PASS, end_tree)
             for tree in range(first, end):

@@ -1,6 +1,7 @@
 """One tree, from its root on the left to the votes of its leaves on the right."""
 
 import math
+import re
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -9,7 +10,6 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
-from hamboost.columns import Column
 from hamboost.model.decisions import class_scores
 from hamboost.model.forest import Tree
 from hamboost.model.model import Model
@@ -19,6 +19,7 @@ from hamboost.report.style import FONT_SIZE, FULL_WIDTH, MUTED, drawable, inches
 MOST_VOTES = 26
 _MOST_LEVELS = 5  # of a tree too large to draw whole, which leaves 32 rows at most
 _MOST_WHOLE_NODES = 48
+_LONGEST_LINE = 24
 # The axes' x is in inches, and y in rows.
 _ROW_HEIGHT, _VOTES_WIDTH = 0.25, 3.4
 _BOX = {"boxstyle": "round,pad=0.3", "facecolor": "white", "edgecolor": MUTED, "linewidth": 0.7}
@@ -39,7 +40,7 @@ def tree(model: Model, index: int = 0, ax: Axes | None = None) -> Figure:
     edges = FULL_WIDTH + vote_width * np.arange(-len(names), 1)
 
     figure, axes = new_axes(ax, FULL_WIDTH, 1)
-    tests = [_test(model.columns[at], drawn, node) for node, at in enumerate(drawn.feature)]
+    tests = [_test(model, drawn, node) for node in range(len(drawn.feature))]
     box_width = 0.8 * inches("\n".join(tests).split("\n")) + 0.2
     branches = _Branches(axes, drawn, tests, box_width, edges[0])
     branches.draw(_Subtree(0, 0, len(tests)), level=0)
@@ -94,9 +95,11 @@ class _Branches:
         return not too_large and self.level_width * (level + 1) <= self.votes_at
 
 
-def _test(column: Column, drawn: Tree, node: int) -> str:
+def _test(model: Model, drawn: Tree, node: int) -> str:
     """What sends a row to the right at this node."""
-    threshold = drawn.threshold[node]
+    column, threshold = model.columns[drawn.feature[node]], drawn.threshold[node]
+    what, where = model.cut_of(drawn, node, drawable)
+    what = what if len(what) <= _LONGEST_LINE else re.sub(" (?=[+-] )", "\n", what, count=1)
     if column.is_text:
         texts = ["(unseen)" if text is None else text for text in column.categories]
         cut = min(max(math.ceil(threshold), 0), len(texts))
@@ -105,5 +108,5 @@ def _test(column: Column, drawn: Tree, node: int) -> str:
         test = f"{verb} {drawable(few[0], 14) if few else '(none)'}{others}"
     else:
         # Through its shortest float32 digits, so that 0.1 does not become 0.10000000149.
-        test = f"≥ {float(str(threshold))}".removesuffix(".0")
-    return f"{drawable(column.name)}\n{test}{' or NA' if drawn.missing_right[node] else ''}"
+        test = f"≥ {float(where)}".removesuffix(".0")
+    return f"{what}\n{test}{' or NA' if drawn.missing_right[node] else ''}"

@@ -33,6 +33,7 @@ class Options:
     alpha_bits: int | None = None
     jitter: float | None = None
     copies: CopyKind | None = None
+    pairs: bool | None = None
 
     early_stopping: bool = False  # `n_trees` is only the most
     search: bool = False

@@ -109,4 +109,6 @@ def without_unused(schema: Schema, forest: Forest) -> tuple[Schema, Forest]:
         return schema, forest
     used = forest.used_features if len(forest.feature) else np.zeros(1, np.int32)
     recipe = schema.recipe.with_features(schema.recipe.features[at] for at in used.tolist())
-    return schema.with_recipe(recipe), forest.cutting(used.searchsorted(forest.feature))
+    return schema.with_recipe(recipe), forest.renumbered(
+        used.searchsorted(np.arange(len(schema.columns)))
+    )

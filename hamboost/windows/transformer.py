@@ -46,7 +46,8 @@ class WindowFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.features = features
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        self.recipe_ = recipe_for(X, self.axes, self.scale).with_features(self.features or ())
+        hop = X.shape[1] if getattr(X, "ndim", 1) == 3 else None
+        self.recipe_ = recipe_for(X, self.axes, self.scale, hop).with_features(self.features or ())
         return self
 
     def transform(self, X: Any) -> Ints:

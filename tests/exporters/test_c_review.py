@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from c_models import WARNINGS, varied_model, window_model
+from c_models import WARNINGS, bank_model, paired_model, varied_model, window_model
 
 from hamboost import export_c
 from hamboost.exporters.c.source import c_files
@@ -21,7 +21,8 @@ def needing(program, *flags):
 @pytest.fixture(scope="module")
 def sources(tmp_path_factory):
     folder = tmp_path_factory.mktemp("exports")
-    return [export_c(varied_model(seed), folder, name=f"m{seed}")[1] for seed in SEEDS]
+    models = [make(seed) for seed in SEEDS for make in (varied_model, paired_model)]
+    return [export_c(model, folder, name=f"m{at}")[1] for at, model in enumerate(models)]
 
 
 @pytest.mark.parametrize("language", [["-std=c99"], ["-xc++", "-std=c++11"]], ids=["c", "c++"])
@@ -49,9 +50,10 @@ def test_misra_deviations_are_those_in_the_docs(sources, tmp_path):
     docs = (Path(__file__).parents[2] / "docs/c-review.md").read_text("utf-8")
     listed = set(re.findall(r"(?m)^\| (\d+\.\d+) ", docs))
     windows = [export_c(window_model(seed), tmp_path, name=f"w{seed}")[1] for seed in (0, 1, 4)]
+    windows += [export_c(bank_model(n, pairs=True), tmp_path, name=f"b{n}")[1] for n in (0, 1)]
     command = ["cppcheck", "--addon=misra", "--std=c99", "-U__AVR__", "-U__AVR_HAVE_ELPM__", "-q"]
     found = set()
-    for source in [*sources[:8], *windows]:  # one at a time: two models repeat each other's names
+    for source in [*sources[:12], *windows]:  # one at a time: two models repeat each other's names
         said = subprocess.run([*command, source], capture_output=True, text=True, check=True).stderr
         found |= set(re.findall(r"misra-c2012-(\d+\.\d+)", said))
     assert found == listed
@@ -81,7 +83,7 @@ def test_only_the_compiler_is_left_to_the_preprocessor(seed):
 def test_sanitizers_find_nothing(seed, monkeypatch):
     monkeypatch.setenv("CC", "gcc -fsanitize=address,undefined -fno-sanitize-recover=all")
     monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")  # it needs ptrace, and there is no heap
-    (verdict,) = parity.verify(varied_model(seed), ["host"])
+    (verdict,) = parity.verify((varied_model, paired_model)[seed % 2](seed), ["host"])
     assert verdict.ok, str(verdict)
 
 

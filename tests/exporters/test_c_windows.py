@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from c_models import RECIPES, WARNINGS, at_its_slowest, window_model
+from c_models import RECIPES, WARNINGS, at_its_slowest, bank_model, window_model
 from random_models import walk_scores
 from window_oracle import features_of, hard_windows
 
@@ -57,13 +57,33 @@ def test_scores_are_exact(seed):
     assert_verified(window_model(seed), ["host", "onnx"])
 
 
-@pytest.mark.parametrize(
-    ("shape", "rank"),
-    [({"n_nodes": 0}, "uint8"), ({"n_trees": 100, "n_nodes": 12}, "uint16")],
-)
-def test_no_threshold_and_more_than_a_byte_can_rank(shape, rank):
-    model = window_model(0, **shape)
-    assert lower(model).input == rank
+@pytest.mark.parametrize("seed", range(14))
+def test_random_banks_are_exact(seed):
+    assert_verified(bank_model(seed, pairs=seed % 2), ["host", "onnx"])
+
+
+@pytest.mark.parametrize("mcu", ["cortex-m0", "cortex-m4", "rv32", AVR])
+@pytest.mark.parametrize("seed", [0, 1, 4])
+def test_random_banks_are_exact_on_chips_and_within_their_bounds(mcu, seed):
+    model = at_its_slowest(bank_model(seed, pairs=seed != 4))
+    assert_verified(model, [mcu])
+    assert measure.footprint(model, mcu).flash <= table_bytes(model) + bounds.code_bound(model, mcu)
+    windows = edge_windows(model, model.recipe, 11)[1::3]
+    profile = measure.profile(model, mcu, None, windows)
+    assert profile.stack <= bounds.stack_bound(model, mcu)
+    most = bounds.instruction_bound(model, mcu, None, longest(model, windows))
+    assert most / 5 < profile.max_instructions <= most
+
+
+def test_no_threshold_and_more_than_a_byte_can_rank():
+    assert_verified(window_model(0, n_nodes=0), ["host", "cortex-m0"])
+    model = window_model(0, n_trees=100, n_nodes=12)
+    count = len(model.forest.feature)
+    on_one = replace(
+        model.forest, feature=np.arange(count) % 9 // 8, threshold=np.arange(count) * 9
+    )
+    model = replace(model, forest=on_one)
+    assert lower(model).input == "uint16"
     assert_verified(model, ["host", "cortex-m0"])
 
 
@@ -174,6 +194,7 @@ def test_all_64_features_fit_512_bytes_of_ram_on_avr():
 )
 def test_no_warning_no_variable_and_no_library_routine(compiler, tmp_path):
     sources = [export_c(window_model(seed), tmp_path, f"m{seed}")[1] for seed in SEEDS]
+    sources += [export_c(bank_model(n, pairs=n % 2), tmp_path, f"b{n}")[1] for n in range(6)]
     subprocess.run([*compiler.split(), *WARNINGS, "-c", *sources], cwd=tmp_path, check=True)
     for source in sources if compiler.startswith("arm") else []:
         listing = subprocess.check_output(["arm-none-eabi-nm", source.with_suffix(".o")], text=True)
@@ -187,6 +208,7 @@ def test_sanitizers_find_nothing(seed, monkeypatch):
     monkeypatch.setenv("CC", "gcc -fsanitize=address,undefined -fno-sanitize-recover=all")
     monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")
     assert_verified(window_model(seed), ["host"])
+    assert_verified(bank_model(seed, pairs=True), ["host"])
 
 
 @pytest.mark.parametrize(

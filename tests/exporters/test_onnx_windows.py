@@ -5,7 +5,7 @@ import onnx
 import onnxruntime
 import pytest
 from random_models import random_model, walk_scores
-from window_oracle import features_of, hard_windows
+from window_oracle import features_of, hard_windows, random_filtered
 
 from hamboost.columns import Column
 from hamboost.exporters.onnx.builder import Builder
@@ -43,6 +43,18 @@ def test_users_units_are_scaled_as_in_python(scale):
     windows[:2] = [[[np.inf, -np.inf, 3e38]], [[1e9, -1e9, -0.0]]]
     expected = window_features(recipe, windows)
     np.testing.assert_array_equal(onnx_features(recipe, windows, range(64)), expected)
+
+
+@pytest.mark.parametrize("fixed", [True, False])
+@pytest.mark.parametrize("length", [1, 2, 7, 52, 1_000])
+def test_random_filters_at_the_extremes(length, fixed):
+    recipe = Recipe(
+        XYZ, *((length, 1) if fixed else (None, None)), features=random_filtered(length, 3, 40)
+    )
+    windows, wanted = hard_windows(length, 3), range(len(recipe.features))
+    np.testing.assert_array_equal(
+        onnx_features(recipe, windows, wanted), window_features(recipe, windows)
+    )
 
 
 def test_nan_counts_as_zero():

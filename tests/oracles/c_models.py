@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from random_models import random_model
+from random_models import random_model, with_pairs
 from window_oracle import random_filtered
 
 from hamboost.chips.probes.edge_windows import typical_windows
@@ -71,6 +71,17 @@ def varied_model(seed):
         margins = rng.integers(4 * max_alpha, size=(len(forest) - 1) // stride) << pick(0, 0, 2)
         early_exit = EarlyExit(stride, tuple(margins.tolist()))
     return replace(model, forest=forest, early_exit=early_exit)
+
+
+def paired_model(seed):
+    return with_pairs(varied_model(seed), seed)
+
+
+def bank_model(seed, pairs=False):
+    """Random filters, with or without summaries beside them."""
+    model = window_model(seed, filters=8, kinds=[[], ["mean", "energy"]][seed % 3 == 0])
+    features = sample_features(model.recipe, typical_windows(model, model.recipe, 50))
+    return with_pairs(model, seed, features) if pairs else model
 
 
 def mirrored(forest):

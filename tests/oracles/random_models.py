@@ -1,5 +1,7 @@
 """Seeded random models, and a plain walk through their trees as the oracle for every back end."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from hamboost.columns import Column, default_names
@@ -56,6 +58,45 @@ def random_model(
     return Model(Forest.from_trees(trees), multilabel=multilabel, **(defaults | fields))
 
 
+def with_pairs(model, seed=0, rows=None):
+    """Over half the nodes get a partner, and a threshold that the pair has on one of the rows."""
+    rng, forest = np.random.default_rng([seed, 3]), model.forest
+    integer = model.recipe or not model.columns[0].has_fractions
+    used = np.unique(forest.feature)
+    shifts = (
+        [[0], [3], [0, 1, 5], [0, 9, 21, 22, 40]]
+        if integer
+        else [[6], [-3, 0, 7], [-126, -20, 0, 6, 22, 126]]
+    )
+    shifts, signs = shifts[seed % len(shifts)], [[1, -1], [-1], [1, -1], [1], [1, -1]][seed % 5]
+    count = len(forest.feature)
+    partner = np.column_stack(
+        [rng.choice(used, count), rng.choice(signs, count), rng.choice(shifts, (count, 2))]
+    )
+    partner *= rng.random((count, 1)) < (1 if seed % 7 == 6 else 0.6)
+    if rows is None:
+        rows = (
+            rng.integers(100, size=(9, used.max() + 1))
+            if integer
+            else rng.normal(size=(9, used.max() + 1))
+        )
+    threshold = forest.threshold.copy()
+    for node in np.flatnonzero(partner[:, 1]):
+        row, (other, sign, shift, other_shift) = (
+            rows[rng.integers(len(rows))],
+            partner[node].tolist(),
+        )
+        value = whole(row[forest.feature[node]], shift) + sign * whole(row[other], other_shift)
+        threshold[node] = value + rng.choice([0, 0, 0.5])
+    return replace(model, forest=replace(forest, partner=partner, threshold=threshold))
+
+
+def whole(value, shift):
+    """One term of a pair, as docs/model-format.md defines it."""
+    scaled = float(value) * 2.0**shift
+    return scaled if scaled != scaled else int(max(-(2**22), min(scaled, 2**22)))
+
+
 def walk_scores(model, features):
     """The scores of encoded rows, one row and one node at a time."""
     outputs = np.zeros((len(features), model.forest.n_outputs), np.int64)
@@ -64,6 +105,9 @@ def walk_scores(model, features):
             node, leaf, size = 0, 0, len(tree.feature)
             while size:
                 x, left = row[tree.feature[node]], int(tree.left_size[node])
+                other, sign, shift, other_shift = tree.partner[node].tolist()
+                if sign:
+                    x = whole(x, shift) + sign * whole(row[other], other_shift)
                 if tree.missing_right[node] if np.isnan(x) else x >= tree.threshold[node]:
                     node, leaf, size = node + left + 1, leaf + left + 1, size - left - 1
                 else:

@@ -79,7 +79,7 @@ def test_a_quiet_axis_decides_the_class(hamboost, write):
     hamboost("verify model.json data --c . --onnx model.onnx")
     recipe = load("model.json").recipe
     windows = takes[:, :30]
-    transformer = WindowFeatures(axes=recipe.axes, scale=recipe.scale).fit(windows)
+    transformer = WindowFeatures(recipe.axes, recipe.scale, recipe.features).fit(windows)
     assert np.array_equal(transformer.transform(windows), window_features(recipe, windows))
 
 

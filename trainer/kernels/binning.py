@@ -5,6 +5,7 @@ it goes right of cut c when its code is at least c + FIRST_RIGHT_CODE.
 """
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ import numpy as np
 from hamboost._support.arrays import Bools, Bytes, Floats, Indices, Ints
 from hamboost._support.jit import inlined, kernel, on_threads, round_up, strided, subroutine
 from hamboost._support.simd import STRIP, WIDE, count, load
+from hamboost.model.pairs import SIGN, TERM_LIMIT, factors
+from hamboost.model.predictor import pair_values
 from hamboost.trainer.rows import Rows
 
 MAX_BINS = 255
@@ -21,6 +24,7 @@ FIRST_RIGHT_CODE = 2
 LARGEST = float(np.finfo(np.float32).max)
 CELLS_PER_CHUNK = 1 << 17
 MIN_CHUNK_COLUMNS = 4
+PAIR_CUT_ROWS, PAIR_CHUNK, PAIR_BLOCK_ROWS = 512, 64, 1 << 13
 RARE_CLASS_BINS = 4  # a class is rare if its rows would fill no more bins than this
 
 
@@ -32,20 +36,24 @@ class Bins(NamedTuple):
 
 
 def bin_rows(rows: Rows, max_bins: int, threads: int, cuts: Floats | None = None) -> Bins:
-    """Code the rows by the given cuts, or else by at most `max_bins - 1` chosen for each column."""
+    """Code the rows by the given cuts, or else by at most `max_bins - 1` chosen for each column.
+
+    The rows' pairs follow their columns.
+    """
     n_rows, n_columns = rows.features.shape
+    n_all = n_columns + len(rows.pairs)
     bins = Bins(
-        codes=np.zeros((n_columns, round_up(n_rows, len(STRIP))), np.uint8),
-        cuts=np.full((n_columns, CUTS_PER_ROW), np.nan, np.float32),
-        n_cuts=np.zeros(n_columns, np.int32),
-        has_missing=np.zeros(n_columns, np.bool_),
+        codes=np.zeros((n_all, round_up(n_rows, len(STRIP))), np.uint8),
+        cuts=np.full((n_all, CUTS_PER_ROW), np.nan, np.float32) if cuts is None else cuts,
+        n_cuts=np.zeros(n_all, np.int32),
+        has_missing=np.zeros(n_all, np.bool_),
     )
     cells = strided(rows.features)
     rare = _rare_classes(rows, max_bins)
     step = max(CELLS_PER_CHUNK // n_rows, MIN_CHUNK_COLUMNS)
 
     def bin_chunk(first: int) -> None:
-        chunk = Bins._make(array[first : first + step] for array in bins)
+        chunk = _chunk(bins, first, min(first + step, n_columns))
         values = np.empty((len(chunk.codes), n_rows), np.float32)
         _gather_columns(cells, first, values)
         if cuts is None:
@@ -55,14 +63,53 @@ def bin_rows(rows: Rows, max_bins: int, threads: int, cuts: Floats | None = None
                 highest = np.fmax.reduce(values[:, members], axis=1)
                 extremes[:, 2 * at + 1] = np.nextafter(highest, np.float32(LARGEST))
             _choose_cuts(np.sort(values), np.sort(extremes), max_bins - 1, chunk.cuts)
-        else:
-            chunk.cuts[:] = cuts[first : first + step]
-        _code_columns(
-            values, chunk, np.ascontiguousarray(chunk.cuts[:, len(WIDE) - 1 :: len(WIDE)])
-        )
+        _code(values, chunk, 0)
 
     list(on_threads([partial(bin_chunk, first) for first in range(0, n_columns, step)], threads))
+    if len(rows.pairs):
+        _bin_pairs(
+            rows, _chunk(bins, n_columns, n_all), max_bins if cuts is None else None, threads
+        )
     return bins
+
+
+def _bin_pairs(rows: Rows, bins: Bins, max_bins: int | None, threads: int) -> None:
+    """A few pairs on a block of rows at a time, so that only their codes take memory. Their cuts,
+    unless they are given, come from a sample of the rows."""
+    paired, index = np.unique(rows.pairs[:, :SIGN], return_inverse=True)
+    slots, scales = index.reshape(-1, 2).astype(np.int32), factors(rows.pairs)
+
+    def each_chunk(features: Floats, work: Callable[[Floats, Bins], None]) -> None:
+        def on_chunk(first: int) -> None:
+            own = slice(first, first + PAIR_CHUNK)
+            values = np.empty((len(slots[own]), len(features)), np.float32)
+            pair_values(columns, slots[own], scales[own], len(features), values)
+            work(values, _chunk(bins, own.start, own.stop))
+
+        columns = np.ascontiguousarray(features.T[paired])
+        list(
+            on_threads([partial(on_chunk, at) for at in range(0, len(slots), PAIR_CHUNK)], threads)
+        )
+
+    def choose(values: Floats, chunk: Bins) -> None:
+        _choose_cuts(np.sort(values), values[:, :0].copy(), (max_bins or 0) - 1, chunk.cuts)
+        # A pair is whole, so 4 cuts where 3.5 does. None is below -2^23, which parts off NaN.
+        chunk.cuts[:] = np.maximum(np.ceil(chunk.cuts), -2 * TERM_LIMIT)
+
+    if max_bins:
+        sample = np.random.default_rng(0).permutation(len(rows))[: max(PAIR_CUT_ROWS, 8 * max_bins)]
+        each_chunk(rows.features[sample], choose)
+    for first in range(0, len(rows), PAIR_BLOCK_ROWS):
+        each_chunk(rows.features[first : first + PAIR_BLOCK_ROWS], partial(_code, first_row=first))
+
+
+def _chunk(bins: Bins, first: int, end: int) -> Bins:
+    return Bins._make(array[first:end] for array in bins)
+
+
+def _code(values: Floats, bins: Bins, first_row: int) -> None:
+    signposts = np.ascontiguousarray(bins.cuts[:, len(WIDE) - 1 :: len(WIDE)])
+    _code_columns(values, bins, signposts, first_row)
 
 
 def _rare_classes(rows: Rows, max_bins: int) -> list[Indices]:
@@ -136,10 +183,10 @@ def _choose_cuts(ordered: Floats, wanted: Floats, max_cuts: int, cuts: Floats) -
 
 
 @kernel
-def _code_columns(values: Floats, bins: Bins, last_of_each_vector: Floats) -> None:
+def _code_columns(values: Floats, bins: Bins, last_of_each_vector: Floats, first_row: int) -> None:
     """Two vector comparisons place a value among all the cuts, with no branch."""
     for column in range(len(values)):
-        cuts, codes, cells = bins.cuts[column], bins.codes[column], values[column]
+        cuts, codes, cells = bins.cuts[column], bins.codes[column, first_row:], values[column]
         signposts, has_missing = load(last_of_each_vector[column], 0, WIDE), False
         for row in range(len(cells)):
             value = cells[row]
@@ -147,6 +194,6 @@ def _code_columns(values: Floats, bins: Bins, last_of_each_vector: Floats) -> No
             passed += count(value >= load(cuts, passed, WIDE))
             codes[row] = passed + (value == value)
             has_missing |= value != value
-        bins.has_missing[column] = has_missing
+        bins.has_missing[column] |= has_missing
         while not np.isnan(cuts[bins.n_cuts[column]]):
             bins.n_cuts[column] += 1

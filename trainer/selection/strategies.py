@@ -89,14 +89,14 @@ class DefaultSearch(SettingsSearch):
 
     @property
     def winner(self) -> Settings:
-        """The one with the smallest trees, among those that chance could have put behind."""
+        """Among those that chance could have put behind, the usual kind of cut in small trees."""
         leader = self.candidates[self.ranking()[0]]
         tied = [each for each in self.ranking() if leader.ties_with(self.candidates[each])]
-        return min(tied, key=lambda settings: settings.n_nodes)
+        return min(tied, key=lambda each: (each.pairs != self._base.pairs, each.n_nodes))
 
     def explore(self) -> None:
         base, size, one_of_many = self._base, self._base.n_nodes, self._rows.one_of_many
-        changes: list[dict[str, Any]] = [{}]
+        changes: list[dict[str, Any]] = [{}, {"pairs": not base.pairs}]
         if size <= 8 or not one_of_many:
             changes.append({"n_nodes": size * 4})
         if one_of_many and size > 8:
@@ -117,8 +117,10 @@ class BankSearch(SettingsSearch):
     def explore(self) -> None:
         most = self._most_trees or BANK_TREES
         rivals = [replace(self._base, copies=kind) for kind in self._kinds_of_copy()]
+        if "pairs" not in self._fixed:
+            rivals.append(replace(self._base, pairs=False))
         if rivals:
-            self.advance([self._base, *rivals], min(SCREENING_TREES, most), "Validating copies")
+            self.advance([self._base, *rivals], min(SCREENING_TREES, most), "Trying settings")
         if not self.run.deadline.passed:
             self.advance([self.winner if self.candidates else self._base], most, "Validating")
 
@@ -160,7 +162,15 @@ class WideSearch(SettingsSearch):
         if "jitter" not in self._fixed and self._can_jitter:
             leader = replace(leader, jitter=JITTERS[0])
         self.race([self._base, leader], horizon, SCREENING_DROP)
-        for name in ("copies", "jitter", "n_nodes", "max_features", "learning_rate", "loss"):
+        for name in (
+            "pairs",
+            "copies",
+            "jitter",
+            "n_nodes",
+            "max_features",
+            "learning_rate",
+            "loss",
+        ):
             if name not in self._fixed and leader in self.candidates:
                 rivals = (replace(leader, **{name: each}) for each in self._others(name, leader))
                 field = [leader, *rivals]
@@ -184,6 +194,8 @@ class WideSearch(SettingsSearch):
         if name == "n_nodes":
             sizes = (leader.n_nodes // 8, leader.n_nodes // 2, leader.n_nodes * 3)
             yield from (max(size, 1) for size in sizes if size < len(self._rows))
+        elif name == "pairs":
+            yield not leader.pairs
         elif name == "copies":
             yield from self._kinds_of_copy()
         elif name == "jitter" and self._can_jitter:

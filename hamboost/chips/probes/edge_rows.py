@@ -6,12 +6,13 @@ from hamboost._support.arrays import Array, Indices
 from hamboost.exporters.tables.inputs import input_dtype, values_around
 from hamboost.model.forest import Forest
 from hamboost.model.model import Model
+from hamboost.model.pairs import factors, term
 from hamboost.model.target import InputType
 
 _MAX_CELLS = 1 << 23
 # Quiet, signalling and negative NaNs, and one whose low half would look negative to a 16-bit int.
 _ODD_FLOAT_BITS = [0x7FC00000, 0x7F800001, 0xFFC00000, 0xFFFFFFFF, 0x3F80FFFF]
-_ROWS_PER_EXTREME = 3
+_ROWS_PER_EXTREME, _PAIRS_AIMED = 3, 8
 
 
 def edge_rows(model: Model, input: InputType, most: int) -> Array:
@@ -33,7 +34,12 @@ def edge_rows(model: Model, input: InputType, most: int) -> Array:
     aimed = rng.permutation(len(forest.feature))[: max(most // len(around), 1)]
     reaching = _reach(forest, around, aimed, typical_rows(model, input, len(aimed)))
     near = np.repeat(reaching[None], len(around), axis=0)
-    near[:, np.arange(len(aimed)), forest.feature[aimed]] = around[:, aimed]
+    row, on_pair = np.arange(len(aimed)), forest.is_pair[aimed]
+    near[:, row[~on_pair], forest.feature[aimed[~on_pair]]] = around[:, aimed[~on_pair]]
+    for offset, rows in zip((-1, 0, 1), near, strict=False):
+        _aim_pairs(forest, rows, row[on_pair], aimed[on_pair], offset)
+    if input == "float":  # a NaN in either column, by turns
+        near[-1, row, forest.columns_read[aimed, row % 2]] = np.nan
 
     mixed = typical_rows(model, input, _ROWS_PER_EXTREME * len(extremes))
     chosen = rng.random(mixed.shape) < 0.4
@@ -46,12 +52,17 @@ def typical_rows(model: Model, input: InputType, count: int) -> Array:
     """Stand-ins for data: each column lies beside one of its own thresholds."""
     forest, rng = model.forest, np.random.default_rng(1)
     rows = np.zeros((count, len(model.columns)), input_dtype(input))
-    by_column = np.argsort(forest.feature, kind="stable")
+    single = np.flatnonzero(~forest.is_pair)
+    by_column = single[np.argsort(forest.feature[single], kind="stable")]
     used, start, n_nodes = np.unique(
         forest.feature[by_column], return_index=True, return_counts=True
     )
     node = by_column[start + (rng.random((count, len(used))) * n_nodes).astype(np.intp)]
     rows[:, used] = values_around(forest.threshold, input)[rng.integers(2, size=node.shape), node]
+    for _ in range(_PAIRS_AIMED * forest.is_pair.any()):
+        _aim_pairs(
+            forest, rows, np.arange(count), rng.choice(np.flatnonzero(forest.is_pair), count), 0
+        )
     return rows
 
 
@@ -76,14 +87,47 @@ def _reach(forest: Forest, around: Array, aimed: Indices, rows: Array) -> Array:
     while (climbing := parent[child] >= 0).any():
         row, child = row[climbing], child[climbing]
         node = parent[child]
-        cell = row, forest.feature[node]
+        right, on_pair = child > node + forest.left_size[node], forest.is_pair[node]
+        cell, single = (row[~on_pair], forest.feature[node[~on_pair]]), node[~on_pair]
         rows[cell] = np.where(
-            child > node + forest.left_size[node],
-            np.maximum(rows[cell], around[1, node]),
-            np.minimum(rows[cell], around[0, node]),
+            right[~on_pair],
+            np.maximum(rows[cell], around[1, single]),
+            np.minimum(rows[cell], around[0, single]),
         )
+        above = _terms(forest, rows, row, node).sum(axis=1) >= forest.threshold[node]
+        for side in (False, True):
+            astray = on_pair & (right == side) & (above != side)
+            _aim_pairs(forest, rows, row[astray], node[astray], offset=side - 1)
         child = node
     return rows
+
+
+def _factors(forest: Forest, node: Indices) -> Array:
+    return factors(np.column_stack([forest.feature[node], forest.partner[node]]))
+
+
+def _terms(forest: Forest, rows: Array, row: Indices, node: Indices) -> Array:
+    """[nodes, 2]"""
+    values = rows[row[:, None], forest.columns_read[node]].astype(np.float32)
+    with np.errstate(all="ignore"):
+        return np.asarray(term(values, _factors(forest, node)), np.float64)
+
+
+def _aim_pairs(forest: Forest, rows: Array, row: Indices, node: Indices, offset: int) -> None:
+    """Bring each row's pair to its threshold plus `offset`, or as near on that side as the type
+    allows. The column with the larger steps moves first, and the other makes up the rest."""
+    wanted, is_float = np.ceil(forest.threshold[node]) + offset, rows.dtype.kind == "f"
+    limits = np.finfo(np.float32) if is_float else np.iinfo(rows.dtype)
+    for first_rounding in (np.floor, np.ceil):
+        astray = _terms(forest, rows, row, node).sum(axis=1) != wanted
+        row, node, wanted = row[astray], node[astray], wanted[astray]
+        factor, every = _factors(forest, node).astype(np.float64), np.arange(len(node))
+        coarse, last_rounding = np.abs(factor).argmax(axis=1), np.floor if offset < 0 else np.ceil
+        for side, rounding in ((coarse, first_rounding), (1 - coarse, last_rounding)):
+            own = factor[every, side]
+            steps = (wanted - _terms(forest, rows, row, node)[every, 1 - side]) / np.abs(own)
+            values = (steps if is_float else rounding(steps)) * np.sign(own)
+            rows[row, forest.columns_read[node, side]] = values.clip(limits.min, limits.max)
 
 
 def _with_valid_codes(model: Model, rows: Array) -> Array:

@@ -7,7 +7,6 @@ import numpy as np
 
 from hamboost._support.arrays import Array, Floats
 from hamboost.model.model import Model
-from hamboost.windows.features.summaries import FRACTION
 from hamboost.windows.recipe import Recipe
 from hamboost.windows.scaling import from_int16
 
@@ -69,15 +68,17 @@ def _typical(
 ) -> Iterator[Array]:
     """Noisy waves around the levels at which the trees cut a mean, a minimum or a maximum."""
     assert model.recipe
-    kind = np.array([getattr(each, "kind", "") for each in model.recipe.features])[
-        model.forest.feature
-    ]
-    cuts = model.forest.threshold.astype(np.float64)
-    levels = np.r_[0, cuts[kind == "mean"] / FRACTION, cuts[np.isin(kind, ["min", "max"])]]
+    forest, levels = model.forest, [0.0]
+    for at, cut in zip(
+        forest.feature[~forest.is_pair], forest.threshold[~forest.is_pair], strict=True
+    ):
+        if steps := model.recipe.features[at].steps_per_level:
+            levels.append(float(cut) / steps)
+    around = np.array(levels)
     while True:
         time = np.arange(rng.choice(lengths))[:, None]
         loudness = 2 ** (rng.uniform(-2, 13) + rng.uniform(-1, 1, n_axes))
         wave = np.sin(time * np.pi / 2 ** rng.uniform(0, 6, n_axes) + rng.uniform(0, 7, n_axes))
         noise = rng.normal(0, rng.random() ** 2, wave.shape)
-        values = rng.choice(levels, n_axes) + loudness * (wave + noise)
+        values = rng.choice(around, n_axes) + loudness * (wave + noise)
         yield np.rint(values).clip(_LOW, _HIGH).astype(np.int16)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from hamboost._support.simd import padded_width
@@ -23,8 +23,9 @@ from hamboost.training.options import Options
 
 MAX_TREES = 8_000
 # docs/tuning.md has what the constants here are worth.
-PILOT_TREES, PILOT_NODES = 150, 8
+PILOT_TREES, PAIRED_PILOT_TREES, PILOT_NODES = 150, 400, 8
 TYPICAL_CODE_BYTES, TYPICAL_STEP_INSTRUCTIONS = 400, 25
+PAIR_CODE_BYTES, BYTES_PER_PAIR = 50, 2
 WORK_PER_ROUND = 1e6  # what a round costs however few the rows
 # Given enough rows, a small model needs the best cut more than variety: it sees more columns.
 FEATURES_PER_ROOT_OF_COLUMNS = 7
@@ -44,10 +45,11 @@ class Design:
 
 
 class PilotedRows(NamedTuple):
-    """Rows to fit designs on, with the pilot forest that their vocabularies come from."""
+    """Rows to fit designs on, with the pilot forests that their vocabularies come from."""
 
     rows: Rows
     pilot: Forest
+    paired: Forest  # one that was also offered pairs, unless the user wants none
 
 
 @dataclass(frozen=True)
@@ -66,15 +68,24 @@ class Fitter:
         return self.budget.cost(self.as_model(forest, parts))
 
     def piloted(self, rows: Rows, run: Run) -> PilotedRows:
-        settings = default_settings(rows, n_nodes=PILOT_NODES)
-        return PilotedRows(rows, fit_forest(rows, settings, PILOT_TREES, run.aside()))
+        settings = default_settings(rows, n_nodes=PILOT_NODES, pairs=False)
+        pilot = paired = fit_forest(rows, settings, PILOT_TREES, run.aside())
+        if self.options.pairs is not False:
+            paired = fit_forest(
+                rows, replace(settings, pairs=True), PAIRED_PILOT_TREES, run.aside()
+            )
+        return PilotedRows(rows, pilot, paired)
 
     def n_columns(self, design: Design, rows: Rows) -> int:
         """Those that the design's trees may cut."""
         return int(rows.features.shape[1])
 
     def room_for_trees(self, design: Design) -> int:
-        return self.budget.flash - TYPICAL_CODE_BYTES
+        return self.budget.flash - TYPICAL_CODE_BYTES - self.bytes_of_pairs(design)
+
+    def bytes_of_pairs(self, design: Design) -> int:
+        n_pairs = design.vocabulary.n_pairs
+        return n_pairs and PAIR_CODE_BYTES + BYTES_PER_PAIR * n_pairs
 
     def expected_trees(self, design: Design, rows: Rows) -> float:
         """A rough count, for the choices that come before the first tree."""
@@ -90,18 +101,23 @@ class Fitter:
         """Additions to build the design. Unlike a clock, it bounds a search the same everywhere."""
         settings = self.settings(design, rows)
         copies = 1 if settings.jitter is None else 1 + n_copies(rows)
-        searched = settings.n_features(self.n_columns(design, rows)) * settings.subsample
+        searched = (
+            settings.n_features(self.n_columns(design, rows) + design.vocabulary.n_pairs)
+            * settings.subsample
+        )
         per_pair = 8 * copies + searched * math.sqrt(copies)
         per_tree = len(rows) * max(padded_width(rows.n_outputs), 8) * per_pair + WORK_PER_ROUND
         return per_tree * self.expected_trees(design, rows) * (1 + design.passes)
 
     def settings(self, design: Design, rows: Rows) -> Settings:
-        n_columns, n_trees = rows.features.shape[1], self.expected_trees(design, rows)
+        n_columns = rows.features.shape[1] + design.vocabulary.n_pairs
+        n_trees = self.expected_trees(design, rows)
         chosen = {
             "n_nodes": design.n_nodes,
             "learning_rate": min(design.strength / math.sqrt(n_trees), 4.0),
             "alpha_bits": design.alpha_bits,
             "jitter": design.jitter,
+            "pairs": design.vocabulary.n_pairs > 0,
         }
         if len(rows) > SMALL_TABLE_ROWS:
             chosen["max_features"] = min(FEATURES_PER_ROOT_OF_COLUMNS / math.sqrt(n_columns), 0.9)
@@ -115,8 +131,10 @@ class Fitter:
 
     def fit(self, design: Design, piloted: PilotedRows, code: int, run: Run) -> Booster:
         """Fill what `code` bytes leave of the budget."""
-        cuts = choose_cuts(design.vocabulary, piloted.pilot, self.whole_columns(piloted))
-        rows, settings = augment(piloted.rows, self.settings(design, piloted.rows), run.seed)
+        pilot = piloted.paired if design.vocabulary.n_pairs else piloted.pilot
+        cuts, pairs = choose_cuts(design.vocabulary, pilot, self.whole_columns(piloted))
+        settings = replace(self.settings(design, piloted.rows), pairs=False)  # they are chosen
+        rows, settings = augment(replace(piloted.rows, pairs=pairs), settings, run.seed)
         booster = Booster(rows, settings, run.seed, run.threads, cuts)
         fit_compact(booster, self.load(design, code), self.max_trees, design.passes, run)
         return booster

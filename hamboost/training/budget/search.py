@@ -30,6 +30,7 @@ JITTER = 0.2
 STRENGTH_STEP = 1.5
 MAX_NODES = 256
 TREES_TO_GROW = 100
+FLASH_PER_PAIR = 48
 FIRST_GUESS_TREES = 1_000  # a larger budget starts out part used
 # Where the user fixes a setting, the design's matching field is not varied.
 SETTING_OF_FIELD = {"strength": "learning_rate"}
@@ -101,7 +102,17 @@ class BudgetSearch(Search[Design]):
         ).forest()
 
     def explore(self) -> None:
-        kinds = (Vocabulary("shared", 4), Vocabulary("tests", 6), Vocabulary("tests", 3))
+        kinds: tuple[Vocabulary, ...] = (
+            Vocabulary("shared", 4),
+            Vocabulary("tests", 6),
+            Vocabulary("tests", 3),
+        )
+        # Where the nodes name their column, its bits hold as many pairs as they have room for.
+        n_columns = self._rows.features.shape[1]
+        wanted = n_columns + self._fitter.budget.flash // FLASH_PER_PAIR
+        n_pairs = max(2 ** math.ceil(math.log2(wanted)) - n_columns, 1)
+        paired = (Vocabulary("shared", 4, n_pairs), Vocabulary("tests", 7, 1 << 7))
+        kinds = {None: kinds + paired, True: paired, False: kinds}[self._fitter.options.pairs]
         guesses = [replace(self.best, vocabulary=vocabulary) for vocabulary in kinds]
         self._evaluate(guesses)
         self.best = min(guesses, key=self._error)
@@ -166,9 +177,10 @@ class BudgetSearch(Search[Design]):
             sizes = (now.n_nodes // 2, now.n_nodes * 2)
             yield from (replace(now, n_nodes=size) for size in sizes if 1 <= size <= MAX_NODES)
         elif field == "vocabulary":
-            kind, bits = now.vocabulary
-            widths = [width for width in (bits - 1, bits + 1) if 1 <= width <= 10]
-            yield from (replace(now, vocabulary=Vocabulary(kind, width)) for width in widths)
+            kind, bits, n_pairs = now.vocabulary
+            for width in (width for width in (bits - 1, bits + 1) if 1 <= width <= 10):
+                count = 1 << width if n_pairs and kind == "tests" else n_pairs
+                yield replace(now, vocabulary=Vocabulary(kind, width, count))
         elif field == "alpha_bits":
             yield replace(now, alpha_bits=4, strength=now.strength * 2)
         elif field == "share":

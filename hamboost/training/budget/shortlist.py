@@ -63,13 +63,13 @@ class Prices(NamedTuple):
         return self.places[np.isin(self.work, bought or self.instructions.argmin())]
 
 
-def pilot_on(rows: Rows, run: Run) -> Forest:
+def pilot_on(rows: Rows, run: Run, pairs: bool = False) -> Forest:
     """It numbers its columns as the rows do."""
     rows = replace(rows, places=None)
     settings = bank_settings(
         rows, None, max_features=min(PILOT_FEATURES / rows.features.shape[1], 1.0)
     )
-    return fit_forest(rows, settings, PILOT_TREES, run.aside())
+    return fit_forest(rows, replace(settings, pairs=pairs), PILOT_TREES * (1 + pairs), run.aside())
 
 
 def shortlisted(

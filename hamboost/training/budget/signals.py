@@ -27,6 +27,7 @@ from hamboost.windows.recipe import Recipe
 # docs/tuning.md has what the constants here are worth.
 NODES, STRENGTH, ALPHA_BITS, CUT_BITS, FEATURES_FOR_A_TREE = 8, 7.0, 4, 2, 25
 FEATURES_SHARE = 0.35  # of the flash that the code leaves
+PAIRS_SHARE = 0.4  # of the features
 BYTES_PER_FEATURE = 9  # its thresholds, their count, and its part of a filter
 MOST_FEATURES = 2_048
 CODE_UNDER_BOUND = 0.8
@@ -43,7 +44,7 @@ CYCLES_PER_INSTRUCTION = 3  # on AVR
 class SignalFitter(Fitter):
     bank: Recipe
     # Each shortlist on the rows of each fold. Holding the rows keeps their id in use.
-    _made: dict[tuple[int, Shortlist], tuple[Rows, PilotedRows]] = field(default_factory=dict)
+    _made: dict[tuple[int, Shortlist, int], tuple[Rows, PilotedRows]] = field(default_factory=dict)
 
     @property
     def max_trees(self) -> int:
@@ -89,29 +90,34 @@ class SignalFitter(Fitter):
 
     def piloted(self, rows: Rows, run: Run) -> PilotedRows:
         """Each shortlist has a pilot of its own, so this one only stands in."""
-        return PilotedRows(
-            rows, fit_forest(rows.with_columns(np.zeros(1, np.intp)), STUMP, 1, run.aside())
-        )
+        stump = fit_forest(rows.with_columns(np.zeros(1, np.intp)), STUMP, 1, run.aside())
+        return PilotedRows(rows, stump, stump)
 
     def n_columns(self, design: Design, rows: Rows) -> int:
         assert design.shortlist
         return design.shortlist.n_features
 
+    def _n_ranks(self, design: Design) -> int:
+        assert design.shortlist
+        return design.shortlist.n_features + design.vocabulary.n_pairs
+
     def room_for_trees(self, design: Design) -> int:
         assert design.shortlist
-        return self.room(design.shortlist.family) - BYTES_PER_FEATURE * design.shortlist.n_features
+        features = BYTES_PER_FEATURE * self._n_ranks(design) + self.bytes_of_pairs(design)
+        return self.room(design.shortlist.family) - features
 
     def whole_columns(self, piloted: PilotedRows) -> list[bool]:
         return [True] * piloted.rows.features.shape[1]
 
     def settings(self, design: Design, rows: Rows) -> Settings:
-        n_columns, n_trees = self.n_columns(design, rows), self.expected_trees(design, rows)
+        n_columns, n_trees = self._n_ranks(design), self.expected_trees(design, rows)
         chosen = {
             "n_nodes": design.n_nodes,
             "learning_rate": min(design.strength / math.sqrt(n_trees), 4.0),
             "alpha_bits": design.alpha_bits,
             "max_features": min(FEATURES_FOR_A_TREE / n_columns, 0.7),
             "copies": design.shortlist.copies if design.shortlist else "none",
+            "pairs": design.vocabulary.n_pairs > 0,
         }
         return default_settings(rows, **(chosen | self.options.given))
 
@@ -122,19 +128,26 @@ class SignalFitter(Fitter):
         per_tree = INSTRUCTIONS_PER_TREE * (2 if self.budget.instructions else 1)
         trees = self.expected_trees(usual, rows) * per_tree * chip_named(mcu).time_factor
         left = self.instructions - min(trees, MOST_FOR_TREES * self.instructions)
-        ranks = self.n_columns(design, rows) * bounds.rank_instructions(1 << CUT_BITS, mcu)
+        ranks = (self._n_ranks(design) + design.vocabulary.n_pairs / 2) * bounds.rank_instructions(
+            1 << CUT_BITS, mcu
+        )
         return max(left - ranks, left / 2)
 
     def fit(self, design: Design, piloted: PilotedRows, code: int, run: Run) -> Booster:
         assert design.shortlist
-        shortlist, key = design.shortlist, (id(piloted.rows), design.shortlist)
+        shortlist, key = (
+            design.shortlist,
+            (id(piloted.rows), design.shortlist, design.vocabulary.n_pairs),
+        )
         if key not in self._made:
             prices, instructions = (
                 self.prices[shortlist.family],
                 self._for_work(design, piloted.rows),
             )
             rows = shortlisted(piloted.rows, shortlist, prices, instructions, run)
-            self._made[key] = piloted.rows, PilotedRows(rows, pilot_on(rows, run))
+            pilot = pilot_on(rows, run)
+            paired = pilot_on(rows, run, pairs=True) if design.vocabulary.n_pairs else pilot
+            self._made[key] = piloted.rows, PilotedRows(rows, pilot, paired)
         return super().fit(design, self._made[key][1], code, run)
 
 
@@ -146,12 +159,21 @@ class SignalSearch(BudgetSearch):
 
     def explore(self) -> None:
         self._evaluate([self.best])
-        for name in ("family", "copies", "n_features", "vocabulary", "strength", "n_nodes"):
+        for name in (
+            "family",
+            "pairs",
+            "copies",
+            "n_features",
+            "vocabulary",
+            "strength",
+            "n_nodes",
+        ):
             if SETTING_OF_FIELD.get(name, name) not in self._given:
                 self._step(self._neighbours(name))
 
     def _first_guess(self) -> Design:
-        return self._design_for(Filtered if self._has_room_for_filters() else Summary)
+        family = Filtered if self._has_room_for_filters() else Summary
+        return self._design_for(family, pairs=family is Filtered and not self._fitter.budget.stack)
 
     def _has_room_for_filters(self) -> bool:
         fitter = self._fitter
@@ -162,33 +184,38 @@ class SignalSearch(BudgetSearch):
             and fitter.prices[Filtered].instructions.min() < fitter.instructions / 4
         )
 
-    def _design_for(self, family: type[Feature]) -> Design:
+    def _design_for(self, family: type[Feature], pairs: bool) -> Design:
         fitter, copies = self._fitter, self._rows.copies
         # A node names its feature in whole bits.
         wanted = 2 ** round(
             math.log2(max(FEATURES_SHARE * fitter.room(family) / BYTES_PER_FEATURE, 1))
         )
         count = max(min(wanted, fitter.most_features(family, self._rows.n_outputs)), 1)
+        n_pairs = int(PAIRS_SHARE * count) if self._given.get("pairs", pairs) else 0
         kind = self._given.get("copies", "shifted" if copies and copies.features else "none")
         return Design(
             self._given.get("n_nodes", NODES),
-            Vocabulary("own", CUT_BITS if family is Filtered else CUT_BITS + 2),
+            Vocabulary("own", CUT_BITS if family is Filtered else CUT_BITS + 2, n_pairs),
             STRENGTH,
             passes=0,
             alpha_bits=ALPHA_BITS,
-            shortlist=Shortlist(family, count, kind),
+            shortlist=Shortlist(family, count - n_pairs, kind),
         )
 
     def _neighbours(self, field: str) -> Iterator[Design]:
         now, shortlist = self.best, self.best.shortlist
         assert shortlist and self._rows.copies
         if field == "family":
-            yield self._design_for(Summary)
+            yield self._design_for(Summary, pairs=False)
+        elif field == "pairs":
+            yield self._design_for(shortlist.family, pairs=not now.vocabulary.n_pairs)
         elif field == "copies" and self._rows.copies.features:
             kinds: list[CopyKind] = ["none", *self._rows.copies.features]
             yield from (replace(now, shortlist=shortlist._replace(copies=kind)) for kind in kinds)
         elif field == "n_features" and shortlist.n_features > 1:
-            yield replace(now, shortlist=shortlist._replace(n_features=shortlist.n_features // 2))
+            half = now.vocabulary._replace(n_pairs=now.vocabulary.n_pairs // 2)
+            fewer = shortlist._replace(n_features=shortlist.n_features // 2)
+            yield replace(now, vocabulary=half, shortlist=fewer)
         else:
             yield from super()._neighbours(field)
 

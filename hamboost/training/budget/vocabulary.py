@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from hamboost._support.arrays import Array, Doubles, Floats, Indices
+from hamboost._support.arrays import Array, Doubles, Floats, Indices, Ints
 from hamboost.model.forest import Forest
 from hamboost.trainer.kernels.binning import CUTS_PER_ROW, MAX_BINS
 
@@ -22,34 +22,54 @@ class Vocabulary(NamedTuple):
 
     kind: Literal["shared", "tests", "own"]
     bits: int
+    n_pairs: int = 0  # the most pairs of columns that it has beside the single ones
 
     def bits_per_node(self, n_columns: int) -> int:
-        return self.bits + (self.kind != "tests") * (n_columns - 1).bit_length()
+        return self.bits + (self.kind != "tests") * (n_columns + self.n_pairs - 1).bit_length()
 
 
-def choose_cuts(vocabulary: Vocabulary, pilot: Forest, whole: list[bool]) -> Floats:
-    """Each column's cuts, as binning takes them. `whole` says which columns hold whole numbers."""
-    cuts = np.full((len(whole), CUTS_PER_ROW), np.nan, np.float32)
-    thresholds = pilot.threshold.astype(np.float64)
-    # On whole numbers, 4 cuts where 3.5 does, and is shorter.
-    thresholds = np.where(np.array(whole)[pilot.feature], np.ceil(thresholds), thresholds)
+def choose_cuts(vocabulary: Vocabulary, pilot: Forest, whole: list[bool]) -> tuple[Floats, Ints]:
+    """The cuts of each column and then of each pair, as binning takes them; and those pairs.
+    `whole` says which columns hold whole numbers."""
+    n_columns = len(whole)
+    pilot, pairs = pilot.unfolded(n_columns)
     weights = np.repeat(pilot.alpha, pilot.size) * np.sqrt(pilot.left_size + pilot.right_size + 1.0)
+    usage = np.bincount(pilot.feature, weights, n_columns + len(pairs))[n_columns:]
+    is_kept = np.ones(n_columns + len(pairs), bool)
+    is_kept[n_columns + np.argsort(-usage, kind="stable")[vocabulary.n_pairs :]] = False
+    nodes = is_kept[pilot.feature]
+    columns, thresholds = pilot.feature[nodes], pilot.threshold[nodes].astype(np.float64)
+    # On whole numbers, 4 cuts where 3.5 does, and is shorter. A pair's cuts are whole already.
+    is_whole = np.append(whole, np.ones(len(pairs), bool))
+    thresholds = np.where(is_whole[columns], np.ceil(thresholds), thresholds)
+    cuts = np.full((len(is_kept), CUTS_PER_ROW), np.nan, np.float32)
     if vocabulary.kind == "shared":
-        values = _representatives(thresholds, weights, 1 << vocabulary.bits)
-        cuts[:, : len(values)] = values
-        return cuts
-    usage = np.bincount(pilot.feature, weights, len(whole))
-    distinct = np.unique(np.stack([pilot.feature, thresholds]), axis=1)[0].astype(np.intp)
-    counts = np.bincount(distinct, minlength=len(whole))
+        # Pairs of fractions are on a scale of their own.
+        apart = (np.arange(len(is_kept)) >= n_columns) & (not all(whole))
+        for kind in np.unique(apart[columns]):
+            mine = apart[columns] == kind
+            values = _representatives(thresholds[mine], weights[nodes][mine], 1 << vocabulary.bits)
+            cuts[is_kept & (apart == kind), : len(values)] = values
+    else:
+        _choose_for_each(vocabulary, columns, thresholds, weights[nodes], cuts)
+    is_kept[n_columns:] &= ~np.isnan(cuts[n_columns:, 0])
+    return cuts[is_kept], pairs[is_kept[n_columns:]]
+
+
+def _choose_for_each(
+    vocabulary: Vocabulary, columns: Ints, thresholds: Doubles, weights: Array, cuts: Floats
+) -> None:
+    usage = np.bincount(columns, weights, len(cuts))
+    distinct = np.unique(np.stack([columns, thresholds]), axis=1)[0].astype(np.intp)
+    counts = np.bincount(distinct, minlength=len(cuts))
     if vocabulary.kind == "own":
         counts = np.minimum(counts, 1 << vocabulary.bits)
     else:
         counts = _apportion(usage, counts, 1 << vocabulary.bits)
     for column in np.flatnonzero(counts):
-        mine = pilot.feature == column
+        mine = columns == column
         values = _representatives(thresholds[mine], weights[mine], counts[column])
         cuts[column, : len(values)] = values
-    return cuts
 
 
 def _apportion(usage: Array, most: Indices, total: int) -> Indices:

@@ -65,6 +65,7 @@ class CForm(NamedTuple):
     values: dict[str, Any]  # for the template
     code_bytes: int  # this and the stack are upper bounds on a Cortex-M4
     stack_bytes: int
+    is_int16: bool = False  # every feature of the family fits that type
 
 
 class Feature(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_field="family"):
@@ -90,6 +91,11 @@ class Feature(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag_field
 
     def trace(self, window: Array) -> Trace:
         """The window is int64 [length, axes]."""
+        raise NotImplementedError
+
+    @property
+    def steps_per_level(self) -> float:
+        """How far it rises when all the samples rise by one; 0 unless it measures such a level."""
         raise NotImplementedError
 
     @property

@@ -85,6 +85,10 @@ class Summary(Feature, frozen=True, tag="summary"):
         return Trace(x, start * len(x), end * len(x), np.arange(len(x)) + 0.5, x)
 
     @property
+    def steps_per_level(self) -> float:
+        return {"mean": FRACTION, "min": 1, "max": 1}.get(self.kind, 0)
+
+    @property
     def work(self) -> int:
         return self.code
 

@@ -36,6 +36,12 @@ class Filtered(Feature, frozen=True, tag="filtered"):
         return compute.trace(self.filter, self.start, self.end, window)
 
     @property
+    def steps_per_level(self) -> float:
+        its = self.filter
+        is_level = its.source == "axis" and self.statistic in ("mean", "highest", "lowest")
+        return is_level * sum(its.weights) * its.step * 2.0**-its.shift
+
+    @property
     def work(self) -> tuple[Filter, int, int]:
         return self.filter, self.start, self.end
 

@@ -40,6 +40,7 @@ def c_form(passes: Sequence[Pass], n_axes: int) -> CForm:
         },
         code_bytes=520 + 50 * len(sources) + 24 * len(statistics),
         stack_bytes=170 + 8 * ring,
+        is_int16=True,
     )
 
 
