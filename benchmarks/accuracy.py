@@ -76,7 +76,7 @@ def measure_peers(folds: Sequence[Data]) -> list[Any]:
 
 def defaults(folder: Path, names: Sequence[str], memory: joblib.Memory) -> None:
     heading("Defaults: test error (%)", "Data", "hamboost", *PEERS)
-    single_label, losses = [], {}
+    single_label, two_class, losses = [], {}, {}
     for name in names:
         folds = list(splits(folder, name))
         ours = [
@@ -87,10 +87,17 @@ def defaults(folder: Path, names: Sequence[str], memory: joblib.Memory) -> None:
         row(name, spread(errors), *(f"{error:.{3 if error < 0.1 else 2}f}" for error, _ in theirs))
         if folds[0].y.ndim == 1:
             single_label.append([np.mean(errors), *(error for error, _ in theirs)])
+        if folds[0].y.ndim == 1 and len(np.unique(folds[0].y)) == 2:
+            catboost = memory.cache(measure)(partial(peer, "CatBoost", threads=None), folds)[0]
+            two_class[name] = [*single_label[-1], catboost]
         if name in PAPER_SETS:
             losses[name] = [np.mean(ours, axis=0)[1], *(loss for _, loss in theirs)]
     means = (f"{geometric_mean(column):.2f}" for column in zip(*single_label, strict=True))
     row("Geometric mean, single-label", *means)
+    heading("Two classes: test error (%)", "Data", "hamboost", *PEERS, "CatBoost")
+    means = [geometric_mean(column) for column in zip(*two_class.values(), strict=True)]
+    for name, errors in (two_class | {"Geometric mean": means}).items():
+        row(name, *(f"{error:.2f}" for error in errors))
     heading("Defaults: log loss", "Data", "hamboost", *PEERS)
     for name, figures in losses.items():
         row(name, *(f"{loss:.3f}" for loss in figures))

@@ -101,7 +101,7 @@ def generate(n_rows: int, n_columns: int, n_classes: int, kind: str = "float") -
 
 
 def peer(name: str, data: Data, threads: int | None, seed: int = 0, **settings: Any) -> Any:
-    """An unfitted peer with its defaults. Both boosters take text as categories."""
+    """An unfitted peer with its defaults. LightGBM and XGBoost take text as categories."""
     from sklearn.multioutput import MultiOutputClassifier
 
     settings |= {"n_jobs": threads, "random_state": seed}
@@ -118,9 +118,13 @@ def peer(name: str, data: Data, threads: int | None, seed: int = 0, **settings: 
     from sklearn.pipeline import make_pipeline
     from sklearn.preprocessing import FunctionTransformer
 
-    forest = RandomForestClassifier(**settings)
+    model = RandomForestClassifier(**settings)
+    if name == "CatBoost":
+        from catboost import CatBoostClassifier
+
+        model = CatBoostClassifier(verbose=0, allow_writing_files=False, random_state=seed)
     is_frame = isinstance(data.X, pd.DataFrame)
-    return make_pipeline(FunctionTransformer(pd.get_dummies), forest) if is_frame else forest
+    return make_pipeline(FunctionTransformer(pd.get_dummies), model) if is_frame else model
 
 
 def trees_to_reach(model: Model, data: Data, error: float) -> int | None:

@@ -3,7 +3,8 @@
     python benchmarks/recordings.py DATA_FOLDER
 
 Errors are pooled over five folds that never split a recording. The random forest has
-scikit-learn's defaults and the same features. The exit status is 1 if any target's scores differ.
+scikit-learn's defaults and the sixteen summaries of each channel.
+The exit status is 1 if any target's scores differ.
 """
 
 import sys
@@ -12,7 +13,6 @@ import numpy as np
 from common import heading, parser, row
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import StratifiedGroupKFold
-from window_features import WINDOWS
 
 from hamboost import Model
 from hamboost.chips import measure
@@ -27,6 +27,7 @@ from hamboost.training.prepare import prepare
 from hamboost.verify import parity
 from hamboost.windows.samples import window_features
 
+WINDOWS = {"st_har": 52, "magic_wand": "whole"}
 CHIP_WINDOWS = 30
 
 
@@ -39,15 +40,17 @@ def build(examples: Examples, flash: str, mcu: str, jobs: int | None) -> Model:
 def report_errors(name: str, examples: Examples, jobs: int | None) -> None:
     features, y = window_features(examples.recipe, examples.X), examples.y
     folds = StratifiedGroupKFold(5, shuffle=True, random_state=0)
-    ours, theirs, flash = [], [], []
+    on_uno, ours, theirs, flash = [], [], [], []
     for _, held_out in folds.split(features, y, examples.groups):
         test = np.isin(np.arange(len(y)), held_out)
         model = build(examples.take(~test), "8k", "cortex-m0", jobs)
+        small = build(examples.take(~test), "4k", "avr", jobs)
+        on_uno.append(int((small.predict(examples.take(test).X) != y[test]).sum()))
         forest = RandomForestClassifier(random_state=0).fit(features[~test], y[~test])
         ours.append(int((model.predict(examples.take(test).X) != y[test]).sum()))
         theirs.append(int((forest.predict(features[test]) != y[test]).sum()))
         flash.append(measure.footprint(model, "cortex-m0").flash)
-    errors = [f"{sum(wrong) / len(y):.2%} {wrong}" for wrong in (ours, theirs)]
+    errors = [f"{sum(wrong) / len(y):.2%} {wrong}" for wrong in (on_uno, ours, theirs)]
     row(name, f"{len(y):,}", *errors, f"{min(flash):,} to {max(flash):,}")
 
 
@@ -95,7 +98,7 @@ def main() -> int:
         for name, model in models.items():
             passed &= report_parity(name, model, sets[name])
     if "error" in arguments.parts:
-        columns = ("Windows", "8k build", "Random forest", "Flash (B)")
+        columns = ("Windows", "4k on AVR", "8k on Cortex-M0", "Random forest", "Flash (B)")
         heading("Error on held-out recordings [mistakes in each fold]", "Data", *columns)
         for name, examples in sets.items():
             report_errors(name, examples, arguments.jobs)

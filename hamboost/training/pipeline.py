@@ -125,9 +125,13 @@ def _bank(problem: Problem, options: Options, run: Run, earlier: Trained | None)
 
 
 def _base(rows: Rows, options: Options) -> Settings:
+    if options.paper:
+        return paper_settings(rows, **options.given)
+    # Pairs mostly help, but only validation can tell, and they cost time on a chip.
+    given = {"pairs": bool(options.chooses)} | options.given
     if rows.copies:
-        return bank_settings(rows, options.n_trees, **options.given)
-    return (paper_settings if options.paper else default_settings)(rows, **options.given)
+        return bank_settings(rows, options.n_trees, **given)
+    return default_settings(rows, **given)
 
 
 def _as_given(

@@ -9,11 +9,12 @@ import onnxruntime
 import pandas as pd
 import pytest
 import tract
-from c_models import window_model
+from c_models import bank_model, window_model
 from onnx.reference import ReferenceEvaluator
-from random_models import random_model, walk_scores
+from random_models import random_model, walk_scores, with_pairs
 
 from hamboost import export_onnx
+from hamboost.chips.probes.edge_rows import edge_rows
 from hamboost.chips.probes.edge_windows import typical_windows
 from hamboost.columns import Column
 from hamboost.errors import InputError
@@ -230,9 +231,17 @@ def test_tract_gives_the_same_scores(n_classes, multilabel, tmp_path):
     np.testing.assert_array_equal(tract_scores(model, rows, tmp_path), walk_scores(model, rows))
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_tract_computes_the_same_pairs(seed, tmp_path):
+    model = with_pairs(random_model(seed), seed)
+    rows = edge_rows(model, "float", 200)
+    np.testing.assert_array_equal(tract_scores(model, rows, tmp_path), walk_scores(model, rows))
+
+
+@pytest.mark.parametrize("make", [window_model, bank_model])
 @pytest.mark.parametrize("seed", [0, 1, 6])
-def test_tract_computes_the_same_features(seed, tmp_path):
-    model = window_model(seed)
+def test_tract_computes_the_same_features(seed, make, tmp_path):
+    model = make(seed)
     samples = np.array(typical_windows(model, model.recipe, 50))
     values = from_int16(model.recipe.scales, samples)
     np.testing.assert_array_equal(tract_scores(model, values, tmp_path), model.scores(values))

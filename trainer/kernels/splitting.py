@@ -41,8 +41,8 @@ class Leaf(NamedTuple):
 def empty_split_space(
     bins: Bins, n_features: int, width: int, n_nodes: int, threads: int
 ) -> SplitSpace:
-    n_codes = np.sort(bins.n_cuts)[::-1].astype(np.intp) + FIRST_RIGHT_CODE
-    cells = int(n_codes[:n_features].sum()) * width
+    # From a very wide table, a tree may be handed the column with the most cuts more than once.
+    cells = (int(bins.n_cuts.max()) + FIRST_RIGHT_CODE) * n_features * width
     n_slots = min(n_nodes - 1, max(KEPT_HISTOGRAM_BYTES // max(4 * cells, 1), 4))
     return SplitSpace(
         codes=np.zeros((n_features, bins.codes.shape[1] + CACHE_LINE), np.uint8),

@@ -39,7 +39,6 @@ def default_settings(rows: Rows, **given: Any) -> Settings:
         max_features=min(max(features, 2 if small else 3) / n_columns, 1.0),
         subsample=min(sample_rows / n_rows, 0.7),
         alpha_bits=8,
-        pairs=many,
     )
     return _completed(settings, rows, given)
 
@@ -52,7 +51,6 @@ def bank_settings(rows: Rows, n_trees: int | None, **given: Any) -> Settings:
         "learning_rate": min(BANK_RATE * fewer**0.25, FAST_RATE),
         "max_features": min(BANK_FEATURES * fewer**0.5 / rows.features.shape[1], 1.0),
         "max_bins": MIN_DEFAULT_BINS,
-        "pairs": True,
         "copies": "shifted" if rows.copies and rows.copies.features else "none",
     }
     return default_settings(rows, **usual | given)

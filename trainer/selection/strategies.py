@@ -13,7 +13,7 @@ from hamboost._support.messages import counted
 from hamboost.trainer.fitting import Run, fit_forest
 from hamboost.trainer.jitter import n_copies
 from hamboost.trainer.rows import Rows
-from hamboost.trainer.selection.defaults import BANK_TREES
+from hamboost.trainer.selection.defaults import BANK_TREES, SMALL_TABLE_ROWS
 from hamboost.trainer.selection.folds import Split
 from hamboost.trainer.selection.search import Choice, Search
 from hamboost.trainer.selection.validation import BANK_RULE, PAPER_RULE, HeldOut, Trial, extend
@@ -24,6 +24,7 @@ FIRST_HORIZON = 200
 DEFAULT_MOST_TREES, SEARCH_MOST_TREES, SCREENING_TREES = 800, 3_200, 400
 # An entrant goes no further once its error is over this many times the leader's.
 DEFAULT_DROP, SCREENING_DROP, FINAL_DROP, PAPER_DROP = 1.15, 1.3, 1.08, 1.5
+SLOWER, MOST_ROWS_FOR_SLOW, WIDE_TABLE_COLUMNS = 3, 10_000, 100
 JITTERS = (0.2, 0.0, 0.4)
 PAPER_TREE_SIZES = (1, 2, 4, 8, 16, 32, 64)
 
@@ -95,18 +96,30 @@ class DefaultSearch(SettingsSearch):
         return min(tied, key=lambda each: (each.pairs != self._base.pairs, each.n_nodes))
 
     def explore(self) -> None:
-        base, size, one_of_many = self._base, self._base.n_nodes, self._rows.one_of_many
-        changes: list[dict[str, Any]] = [{}, {"pairs": not base.pairs}]
-        if size <= 8 or not one_of_many:
-            changes.append({"n_nodes": size * 4})
-        if one_of_many and size > 8:
-            changes += [{"n_nodes": size // 4}, {"n_nodes": 4}]
-        if not one_of_many:  # for noisy labels: smaller, more varied trees, each on more rows
-            varied = {"n_nodes": max(size // 2, 2), "max_features": base.max_features / 2}
-            changes.append(varied | {"subsample": min(base.subsample * 2, 1.0)})
+        base = self._base
+        changes = self._for_many() if self._rows.one_of_many else self._for_two()
         allowed = ({k: v for k, v in change.items() if k not in self._fixed} for change in changes)
         entrants = [replace(base, **change) for change in allowed]
         self.race(entrants, self._most_trees or DEFAULT_MOST_TREES, DEFAULT_DROP)
+
+    def _for_many(self) -> Iterator[dict[str, Any]]:
+        size = self._base.n_nodes
+        yield from ({}, {"pairs": False})
+        yield from ({"n_nodes": each} for each in ([size * 4] if size <= 8 else [size // 4, 4]))
+
+    def _for_two(self) -> Iterator[dict[str, Any]]:
+        base, (n_rows, n_columns) = self._base, self._rows.features.shape
+        slow = {"learning_rate": base.learning_rate / SLOWER}
+        yield slow
+        # On many rows, slow steps would not get there in time.
+        yield {"n_nodes": base.n_nodes * 4} | (slow if n_rows <= MOST_ROWS_FOR_SLOW else {})
+        # For noisy labels: smaller, more varied trees, each on more rows.
+        varied = {"n_nodes": max(base.n_nodes // 2, 2), "max_features": base.max_features / 2}
+        yield varied | {"subsample": min(base.subsample * 2, 1.0), "pairs": False}
+        if n_rows > SMALL_TABLE_ROWS:
+            yield {"pairs": False}
+        if n_columns > WIDE_TABLE_COLUMNS:
+            yield {"max_features": min(base.max_features * 4, 1.0), "pairs": False}
 
 
 class BankSearch(SettingsSearch):

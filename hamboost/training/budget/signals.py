@@ -25,10 +25,10 @@ from hamboost.windows.features.family import Feature
 from hamboost.windows.recipe import Recipe
 
 # docs/tuning.md has what the constants here are worth.
-NODES, STRENGTH, ALPHA_BITS, CUT_BITS, FEATURES_FOR_A_TREE = 8, 7.0, 4, 2, 25
-FEATURES_SHARE = 0.35  # of the flash that the code leaves
+NODES, STRENGTH, ALPHA_BITS, CUT_BITS, FEATURES_FOR_A_TREE = 4, 10.0, 4, 1, 20
+FEATURES_SHARE = 0.45  # of the flash that the code leaves
 PAIRS_SHARE = 0.4  # of the features
-BYTES_PER_FEATURE = 9  # its thresholds, their count, and its part of a filter
+BYTES_PER_FEATURE = 6  # its thresholds, their count, and its part of a filter
 MOST_FEATURES = 2_048
 CODE_UNDER_BOUND = 0.8
 LEAST_ROOM_FOR_FILTERS = 1_000
@@ -195,7 +195,7 @@ class SignalSearch(BudgetSearch):
         kind = self._given.get("copies", "shifted" if copies and copies.features else "none")
         return Design(
             self._given.get("n_nodes", NODES),
-            Vocabulary("own", CUT_BITS if family is Filtered else CUT_BITS + 2, n_pairs),
+            Vocabulary("own", CUT_BITS if family is Filtered else CUT_BITS + 3, n_pairs),
             STRENGTH,
             passes=0,
             alpha_bits=ALPHA_BITS,
