@@ -10,6 +10,7 @@ status is 1 if ONNX or any chip gives another score than Python.
 import resource
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,6 +23,8 @@ from hamboost.chips.probes.inputs import inputs_of
 from hamboost.verify import parity
 
 BUDGETS = ("8k", "4k")
+SHAPES = [(count, 128, 6) for count in (100, 1_000, 10_000, 100_000)]
+SHAPES += [(1_000, length, 6) for length in (1_280, 12_800)]
 PROFILED_WINDOWS, VERIFIED_WINDOWS = 3, 10
 
 
@@ -116,43 +119,42 @@ def report_budget(sets: list[Signals], seeds: int, flash: str) -> bool:
     return exact
 
 
+def fit_generated(shape: tuple[int, int, int]) -> tuple[float, int]:
+    """The seconds and the process's peak megabytes, on six classes of noisy waves."""
+    load_kernels()
+    random, time_of_sample = np.random.default_rng(0), np.linspace(0, 30, shape[1])
+    y, X = random.integers(6, size=shape[0]), random.standard_normal(shape, np.float32)
+    for window, label in zip(X, y, strict=True):
+        window[:, label] += 0.3 * np.sin(time_of_sample + random.uniform(0, 7))
+    start = time.perf_counter()
+    HamBoostClassifier().fit(X, y)
+    return time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
+
+
 def report_scaling() -> None:
-    """On generated takes: six classes of noisy waves."""
-    heading("Time against size", "Windows", "Samples", "Axes", "Fit (s)", "Peak memory so far (MB)")
-    random = np.random.default_rng(0)
-    for shape in (
-        (100, 128, 6),
-        (1_000, 128, 6),
-        (1_000, 1_280, 6),
-        (1_000, 12_800, 6),
-        (10_000, 128, 6),
-        (100_000, 128, 6),
-    ):
-        y, X = random.integers(6, size=shape[0]), random.standard_normal(shape, np.float32)
-        for window, label in zip(X, y, strict=True):
-            window[:, label] += 0.3 * np.sin(
-                np.arange(shape[1]) * 30 / shape[1] + random.uniform(0, 7)
-            )
-        start = time.perf_counter()
-        HamBoostClassifier().fit(X, y)
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
-        row(*(f"{each:,}" for each in shape), f"{time.perf_counter() - start:.1f}", f"{peak:,}")
+    heading("Time against size", "Windows", "Samples", "Axes", "Fit (s)", "Peak memory (MB)")
+    with ProcessPoolExecutor(1, max_tasks_per_child=1) as fresh:
+        for shape, (seconds, peak) in zip(SHAPES, fresh.map(fit_generated, SHAPES), strict=True):
+            row(*(f"{each:,}" for each in shape), f"{seconds:.1f}", f"{peak:,}")
+
+
+def load_kernels() -> None:
+    HamBoostClassifier(2, pairs=True).fit(np.random.default_rng(0).random((8, 9, 1)), [0, 1] * 4)
 
 
 def main() -> int:
     options = parser(__doc__, parts=["scaling", "default", *BUDGETS])
     options.add_argument("--seeds", type=int, default=3, help="fits to average")
     arguments = options.parse_args()
-    HamBoostClassifier(2).fit(
-        np.random.default_rng(0).random((8, 9, 1)), [0, 1] * 4
-    )  # loads the kernels
-    if "scaling" in arguments.parts:  # first, as the peak of memory never falls
+    load_kernels()
+    if "scaling" in arguments.parts:
         report_scaling()
     sets = [load(arguments.data, name) for name in arguments.sets or names(arguments.data)]
     exact = "default" not in arguments.parts or report_default(sets, arguments.seeds)
     for flash in (each for each in BUDGETS if each in arguments.parts):
         exact &= report_budget(sets, arguments.seeds, flash)
-    print("\nEvery back end gave Python's scores." if exact else "\nSOME SCORES DIFFER.")
+    if not exact:
+        print("\nSOME SCORES DIFFER.")
     return 0 if exact else 1
 
 

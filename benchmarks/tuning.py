@@ -14,6 +14,7 @@ from importlib import import_module
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
+import signals
 from common import Data, geometric_mean, heading, load, parser, row
 from sklearn.model_selection import train_test_split
 
@@ -22,6 +23,7 @@ from hamboost.trainer.selection.search import Search
 
 SELECTION, BUDGET = "hamboost.trainer.selection", "hamboost.training.budget"
 SMALL = ["segment", "wdbc", "pima", "vowel"]
+SIGNALS = ["AllGestureWiimoteX", "CricketX", "NATOPS", "PLAID", "RacketSports", "ACSF1"]
 
 
 class Part(NamedTuple):
@@ -42,6 +44,37 @@ PARTS = {
             f"{SELECTION}.strategies": "FIRST_HORIZON DEFAULT_MOST_TREES DEFAULT_DROP",
             f"{SELECTION}.validation": "PAIRED_NOISE softness patience optimism",
             "hamboost.training.pipeline": "HELD_OUT_ROWS",
+        },
+    ),
+    "pairs": Part(
+        {},
+        [*SMALL, "pendigits", "optdigits", "letter", "ring", "page_blocks", "kc1"],
+        1,
+        {
+            "hamboost.trainer.pairing": "NEIGHBOURS PAIRS_PER_COLUMN SPARE_PAIRS",
+            f"{SELECTION}.strategies": "SLOWER",
+        },
+    ),
+    "signals": Part(
+        {"n_estimators": 2_400, "pairs": True},
+        SIGNALS,
+        1,
+        {
+            "hamboost.windows.bank": "N_FILTERS INTERVALS_PER_FILTER TONE_SHARE AVERAGE_SHARE "
+            "DOUBLED_SHARE MOTION_SHARE PAIR_SHARE NORM_SHARE WHOLE_WINDOW_SHARE",
+            f"{SELECTION}.defaults": "BANK_NODES BANK_RATE BANK_FEATURES",
+            "hamboost.training.signals": "MOST_COPIES MOST_COPIED_WINDOWS",
+            "hamboost.trainer.pairing": "MOST_PAIRED_COLUMNS",
+        },
+    ),
+    "signals-in-4k": Part(
+        # With these given, little is left to search.
+        {"flash": "4k", "copies": "shifted", "pairs": True, "n_nodes": 4},
+        SIGNALS[:3],
+        1,
+        {
+            f"{BUDGET}.signals": "STRENGTH FEATURES_SHARE PAIRS_SHARE",
+            f"{BUDGET}.shortlist": "FEATURES_PER_WORK SWAPPED_SHARE",
         },
     ),
     "search": Part(
@@ -81,7 +114,7 @@ def scaled(module: str, name: str, factor: float) -> Iterator[float]:
         yield old
 
 
-def measure(part: Part, sets: list[Data]) -> tuple[float, float]:
+def measure(part: Part, sets: list[Data | signals.Signals]) -> tuple[float, float]:
     """The error and the processor's time. Half a mistake is added, as some sets have none."""
     errors, times = [], []
     for data in sets:
@@ -100,11 +133,14 @@ def main() -> None:
     arguments = parser(__doc__, parts=list(PARTS)).parse_args()
     for title in arguments.parts:
         part = PARTS[title]
-        sets = [load(arguments.data, name) for name in arguments.sets or part.sets]
+        sets = [
+            (signals.load if name in SIGNALS else load)(arguments.data, name)
+            for name in arguments.sets or part.sets
+        ]
         measure(part._replace(seeds=1), sets[:1])  # loads the kernels and every module
         error, seconds = measure(part, sets)
         columns = ("Value", "Error, halved", "Error, doubled", "Time, halved", "Time, doubled")
-        heading(title.capitalize(), "Constant", *columns)
+        heading(title.replace("-", " ").capitalize(), "Constant", *columns)
         for module, names in part.constants.items():
             for name in names.split():
                 results = []

@@ -17,7 +17,7 @@ class Change(NamedTuple):
     stretch: float = 0.0  # of each of a few points in time
 
 
-# docs/tuning.md has what they are worth.
+# About as far as two takes of one gesture differ.
 CHANGES: dict[CopyKind, Change] = {
     "shifted": Change(0.1, 0.05),
     "stretched": Change(0.1, 0.05, 0.025),

@@ -8,7 +8,7 @@ import numpy as np
 from hamboost.columns import default_names
 from hamboost.errors import InputError
 from hamboost.windows.recipe import Recipe, Scale
-from hamboost.windows.samples import as_windows, float_windows
+from hamboost.windows.samples import as_windows, float_windows, without_padding
 from hamboost.windows.scaling import choose_scale
 
 
@@ -19,7 +19,8 @@ def recipe_for(
     hop: int | None = None,
     rate: float | None = None,
 ) -> Recipe:
-    """One array holds windows of a fixed length, and a list whole takes of any."""
+    """One array holds windows of a fixed length, and a list or a padded array whole takes."""
+    X = without_padding(X)
     first: Any = next(iter(as_windows(X)), None)
     if np.ndim(first) != 2 or not np.size(first):
         raise InputError("expected one or more windows, each of shape [length, axes]")

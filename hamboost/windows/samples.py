@@ -40,6 +40,7 @@ def to_samples(recipe: Recipe, X: Any) -> Array | list[Array]:
     Gives [rows, length, axes], or a list of [length, axes] if the recipe has no length.
     """
     n_axes, scales = len(recipe.axes), recipe.scales
+    X = X if recipe.length else without_padding(X)
     if isinstance(X, np.ndarray) and X.ndim == 3 and X.dtype.kind in "biuf":
         _check_shape(recipe, X.shape[1:], 0)
         samples = np.empty(X.shape, np.int16)
@@ -56,6 +57,15 @@ def to_samples(recipe: Recipe, X: Any) -> Array | list[Array]:
     if recipe.length is None:
         return windows
     return np.array(windows, np.int16).reshape(len(windows), recipe.length, n_axes)
+
+
+def without_padding(X: Any) -> Any:
+    """A list of takes, if they were padded with NaN to fill one array. Anything else as it is."""
+    is_floats = isinstance(X, np.ndarray) and X.ndim == 3 and X.dtype.kind == "f" and X.size
+    if not (is_floats and np.isnan(X[:, -1]).all(axis=1).any()):
+        return X
+    padding = np.isnan(X[:, ::-1]).all(axis=2).argmin(axis=1)
+    return [take[: len(take) - end] for take, end in zip(X, padding, strict=True)]
 
 
 def float_windows(axes: Sequence[str], X: Any) -> Iterator[Floats]:

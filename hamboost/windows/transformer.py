@@ -11,7 +11,7 @@ from hamboost._support.arrays import Array, Ints
 from hamboost.windows.features import AnyFeature
 from hamboost.windows.given import recipe_for
 from hamboost.windows.recipe import Scale
-from hamboost.windows.samples import window_features
+from hamboost.windows.samples import window_features, without_padding
 
 
 class WindowFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
@@ -46,7 +46,7 @@ class WindowFeatures(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.features = features
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        hop = X.shape[1] if getattr(X, "ndim", 1) == 3 else None
+        hop = X.shape[1] if getattr(without_padding(X), "ndim", 1) == 3 else None
         self.recipe_ = recipe_for(X, self.axes, self.scale, hop).with_features(self.features or ())
         return self
 

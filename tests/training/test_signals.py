@@ -88,6 +88,9 @@ def test_takes_of_any_length_with_named_axes():
     assert fit.model_.recipe.longest == 63 and fit.n_features_in_ == 2
     assert (fit.predict([take[["b", "a"]] for take in takes]) == y).all()
     assert fit.score(X_NEW, Y_NEW) > 0.75
+    padded = np.pad(X[:9], ((0, 0), (0, 90), (0, 0)), constant_values=np.nan)
+    assert (fit.decision_function(padded) == fit.decision_function(X[:9])).all()
+    assert HamBoostClassifier(5).fit(padded, y[:9]).model_.recipe.longest == 64
 
 
 def test_scikit_learns_tools_and_the_other_options_take_windows():

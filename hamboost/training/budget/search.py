@@ -59,7 +59,6 @@ class BudgetSearch(Search[Design]):
     """The most accurate design that it finds, confirmed on the real link."""
 
     cost: Cost
-    caution = 1.0  # a rival must gain this many times the noise
 
     def __init__(self, splits: Sequence[Split], run: Run, fitter: Fitter) -> None:
         super().__init__(splits, run)
@@ -155,8 +154,7 @@ class BudgetSearch(Search[Design]):
             return False
         self._evaluate(rivals)
         rival = min(rivals, key=self._error)
-        n_rows = sum(len(held_out) for _, held_out in self._folds)
-        noise = self.caution * noise_in(self._error(now), n_rows)
+        noise = self._noise_between(now, rival)
         gain = self._error(now) - self._error(rival)
         favoured = rival.passes > now.passes
         # Early exit stops sooner among few large trees than among many small ones.
@@ -167,6 +165,9 @@ class BudgetSearch(Search[Design]):
         if gain > noise or (favoured and tied) or (leaner and gain >= 0):
             self.best = rival
         return self.best == rival
+
+    def _noise_between(self, now: Design, rival: Design) -> float:
+        return noise_in(self._error(now), sum(len(held_out) for _, held_out in self._folds))
 
     def _neighbours(self, field: str) -> Iterator[Design]:
         now = self.best

@@ -14,6 +14,7 @@ from hamboost.trainer.booster import Booster
 from hamboost.trainer.fitting import Run, fit_forest
 from hamboost.trainer.rows import Rows
 from hamboost.trainer.selection.defaults import BANK_TREES, default_settings
+from hamboost.trainer.selection.validation import SOFT
 from hamboost.trainer.settings import Settings
 from hamboost.training.budget.design import TYPICAL_CODE_BYTES, Design, Fitter, PilotedRows
 from hamboost.training.budget.search import SETTING_OF_FIELD, STUMP, BudgetSearch
@@ -32,6 +33,7 @@ BYTES_PER_FEATURE = 6  # its thresholds, their count, and its part of a filter
 MOST_FEATURES = 2_048
 CODE_UNDER_BOUND = 0.8
 LEAST_ROOM_FOR_FILTERS = 1_000
+CLEAR_GAIN = 1.6  # standard errors
 INSTRUCTIONS_PER_TREE = 120
 MOST_FOR_TREES = 0.3  # of a limit on instructions
 # Without a limit, a window of a motion sensor takes a few milliseconds of a 64 MHz chip, and one
@@ -155,7 +157,6 @@ class SignalSearch(BudgetSearch):
     """Users have few takes, so validation is noisy: it starts from a design that suits most."""
 
     _fitter: SignalFitter
-    caution = 3.0
 
     def explore(self) -> None:
         self._evaluate([self.best])
@@ -170,6 +171,15 @@ class SignalSearch(BudgetSearch):
         ):
             if SETTING_OF_FIELD.get(name, name) not in self._given:
                 self._step(self._neighbours(name))
+
+    def _noise_between(self, now: Design, rival: Design) -> float:
+        """A gain on one recording or person says little, however many windows that has."""
+        usual = super()._noise_between(now, rival)
+        if now not in self.candidates or rival not in self.candidates:
+            return usual
+        own, other = (self.candidates[each].mistakes()[0, SOFT] for each in (now, rival))
+        n_rows = sum(len(held_out) for _, held_out in self._folds)
+        return max(CLEAR_GAIN * float(np.linalg.norm(own - other)) / n_rows, usual)
 
     def _first_guess(self) -> Design:
         family = Filtered if self._has_room_for_filters() else Summary

@@ -45,6 +45,11 @@ class OnnxWindows(NamedTuple):
     length: str  # int64 [1]
     n_axes: int
 
+    def over(self, top: str, bottom: str | float) -> str:
+        """Whole numbers in float64, divided and rounded down. The half keeps that exact where a
+        runtime multiplies by the reciprocal instead, as tract does."""
+        return self.add("Floor", self.add("Div", self.add("Add", top, 0.5), bottom))
+
     def delayed(self, x: str, lag: int) -> str:
         """A signal `lag` samples earlier. Before the window, it stays at its first sample."""
         add = self.add

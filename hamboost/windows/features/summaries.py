@@ -117,8 +117,7 @@ class Summary(Feature, frozen=True, tag="summary"):
     def add_to_onnx(cls, features: Sequence[Self], windows: OnnxWindows) -> tuple[str, list[int]]:
         """One chain of operators for each kind, on all the channels that want it.
 
-        Float64 is exact here: no sum passes 2^47, and a quotient that is not whole is at least
-        2^-15 from being so.
+        Float64 is exact here: no sum passes 2^47.
         """
         add, channels = windows.add, windows.samples
         channel, kind = np.divmod([feature.code for feature in features], len(KINDS))
@@ -238,7 +237,8 @@ class _Graph:
     """From x, [rows, length, channels], to one kind of feature, [rows, 1, channels]."""
 
     def __init__(self, windows: OnnxWindows) -> None:
-        self.add, self.length, self._delay = windows.add, windows.length, windows.delayed
+        self.add, self.length = windows.add, windows.length
+        self._delay, self._over = windows.delayed, windows.over
 
     def of(self, kind: str, x: str) -> str:
         add = self.add
@@ -267,12 +267,12 @@ class _Graph:
                 return self._quarter(x, int(kind.removeprefix("quarter")))
 
     def _divide(self, value: str, divisor: int) -> str:
-        return self.add("Floor", self.add("Div", value, float(divisor)))
+        return self._over(value, float(divisor))
 
     def _mean(self, x: str, count: str, times: int = FRACTION) -> str:
         add = self.add
         total = add("Mul", add("ReduceSum", x, [TIME]), float(times))
-        return add("Floor", add("Div", total, add("Cast", count, to=DOUBLE)))
+        return self._over(total, add("Cast", count, to=DOUBLE))
 
     def _band(self, x: str, width: int) -> str:
         add = self.add

@@ -1,7 +1,6 @@
 """Filters as ONNX operators: one chain for each step, on all the filters that have it.
 
-Float64 is exact here: no sum passes 2^33, and a quotient that is not whole is at least 2^-17 from
-being so.
+Float64 is exact here: no sum passes 2^33.
 """
 
 from collections.abc import Sequence
@@ -143,10 +142,7 @@ def _statistics(
     peak: str,
     trough: str,
 ) -> list[str]:
-    add = windows.add
-
-    def over(top: str, bottom: str) -> str:
-        return add("Floor", add("Div", top, bottom))
+    add, over = windows.add, windows.over
 
     def share(part: str, whole: str) -> str:
         return over(add("Mul", part, float(SHARE)), whole)
