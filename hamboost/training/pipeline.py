@@ -67,6 +67,8 @@ def train(
     needs_splits = options.chooses or options.validate or options.early_exit or outside
     splits: Sequence[Split] = _splits(options, rows, run.seed, outside) if needs_splits else []
     bank, banked = _bank(problem, options, run, earlier), None
+    if bank and options.has_budget and not _affords_filters(problem, bank, target, options):
+        bank, options = None, replace(options, pairs=bool(options.pairs), copies=None)
     start, seconds = _start_clock(options, rows, run), options.seconds
     if bank:
         if not earlier:
@@ -122,6 +124,18 @@ def _bank(problem: Problem, options: Options, run: Run, earlier: Trained | None)
             raise InputError("copies are of recordings, and not with paper: on a table, try jitter")
         return None
     return recipe if earlier else draw_bank(recipe, windows, run.seed)
+
+
+def _affords_filters(
+    problem: Problem, bank: Recipe, target: Target | None, options: Options
+) -> bool:
+    from hamboost.training.budget.limits import Budget
+    from hamboost.training.budget.signals import SignalFitter
+
+    assert target
+    finish = partial(_finished, problem.schema, target, None)
+    fitter = SignalFitter(Budget.of(target, options), options, finish, bank)
+    return fitter.has_room_for_filters(problem.rows.n_outputs)
 
 
 def _base(rows: Rows, options: Options) -> Settings:
@@ -231,7 +245,7 @@ def _search(
         from hamboost.training.budget.signals import SignalFitter, SignalSearch
 
         budget = Budget.of(target, options)
-        if schema.recipe:
+        if schema.recipe and splits[0].rows.copies:
             return SignalSearch(splits, run, SignalFitter(budget, options, finish, schema.recipe))
         return BudgetSearch(splits, run, Fitter(budget, options, finish))
     kind = strategies.search_for(splits[0].rows, bool(options.search), bool(options.paper))

@@ -127,7 +127,10 @@ class Fitter:
         return lambda forest: self.budget.load(self.as_model(forest, ()), code, design.share)
 
     def whole_columns(self, piloted: PilotedRows) -> list[bool]:
-        return [not column.has_fractions for column in self.as_model(piloted.pilot, ()).columns]
+        model = self.as_model(piloted.pilot, ())
+        if model.recipe:  # which lists only the features that the pilot cuts
+            return [True] * piloted.rows.features.shape[1]
+        return [not column.has_fractions for column in model.columns]
 
     def fit(self, design: Design, piloted: PilotedRows, code: int, run: Run) -> Booster:
         """Fill what `code` bytes leave of the budget."""

@@ -32,7 +32,7 @@ PAIRS_SHARE = 0.4  # of the features
 BYTES_PER_FEATURE = 6  # its thresholds, their count, and its part of a filter
 MOST_FEATURES = 2_048
 CODE_UNDER_BOUND = 0.8
-LEAST_ROOM_FOR_FILTERS = 1_000
+LEAST_ROOM_FOR_FILTERS, FEWEST_FILTERED = 1_000, 8
 CLEAR_GAIN = 1.6  # standard errors
 INSTRUCTIONS_PER_TREE = 120
 MOST_FOR_TREES = 0.3  # of a limit on instructions
@@ -40,6 +40,7 @@ MOST_FOR_TREES = 0.3  # of a limit on instructions
 # of sound a tenth of a second. A budget above this flash gets more in proportion.
 USUAL_FLASH, USUAL_PER_SAMPLE, USUAL_INSTRUCTIONS = 8 << 10, 1_150, (150_000, 6_000_000)
 CYCLES_PER_INSTRUCTION = 3  # on AVR
+CHOICES = ("family", "pairs", "copies", "n_features", "vocabulary", "strength", "n_nodes")
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,18 @@ class SignalFitter(Fitter):
         limit = self.budget.instructions or usual * max(self.budget.flash / USUAL_FLASH, 1)
         return max(limit - bounds.push_instructions(self.bank, self.budget.mcu), 1)
 
+    @property
+    def _per_rank(self) -> float:
+        return bounds.rank_instructions(1 << CUT_BITS, self.budget.mcu)
+
+    def has_room_for_filters(self, n_outputs: int) -> bool:
+        """If not, the summaries are a narrow table, which the search for tables suits."""
+        return (
+            self.room(Filtered) >= LEAST_ROOM_FOR_FILTERS
+            and self.most_features(Filtered, n_outputs) >= FEWEST_FILTERED
+            and self.prices[Filtered].instructions.min() < self.instructions / 4
+        )
+
     def room(self, family: type[Feature]) -> int:
         """The flash that the family's code leaves."""
         code = bounds.feature_code(self.bank, self._some_of(family), self.budget.mcu)
@@ -83,11 +96,7 @@ class SignalFitter(Fitter):
         if self.budget.stack:
             calls = bounds.feature_stack(self.bank, self._some_of(family))
             spare = self.budget.stack - calls - bounds.tree_stack(n_outputs, n_outputs)
-        ranked = (
-            MOST_FOR_TREES
-            * self.instructions
-            / bounds.rank_instructions(1 << CUT_BITS, self.budget.mcu)
-        )
+        ranked = MOST_FOR_TREES * self.instructions / self._per_rank
         return min(len(self.prices[family].places), MOST_FEATURES, spare, int(ranked))
 
     def piloted(self, rows: Rows, run: Run) -> PilotedRows:
@@ -108,9 +117,6 @@ class SignalFitter(Fitter):
         features = BYTES_PER_FEATURE * self._n_ranks(design) + self.bytes_of_pairs(design)
         return self.room(design.shortlist.family) - features
 
-    def whole_columns(self, piloted: PilotedRows) -> list[bool]:
-        return [True] * piloted.rows.features.shape[1]
-
     def settings(self, design: Design, rows: Rows) -> Settings:
         n_columns, n_trees = self._n_ranks(design), self.expected_trees(design, rows)
         chosen = {
@@ -130,23 +136,17 @@ class SignalFitter(Fitter):
         per_tree = INSTRUCTIONS_PER_TREE * (2 if self.budget.instructions else 1)
         trees = self.expected_trees(usual, rows) * per_tree * chip_named(mcu).time_factor
         left = self.instructions - min(trees, MOST_FOR_TREES * self.instructions)
-        ranks = (self._n_ranks(design) + design.vocabulary.n_pairs / 2) * bounds.rank_instructions(
-            1 << CUT_BITS, mcu
-        )
+        n_values = self._n_ranks(design) + design.vocabulary.n_pairs / 2
+        ranks = n_values * self._per_rank
         return max(left - ranks, left / 2)
 
     def fit(self, design: Design, piloted: PilotedRows, code: int, run: Run) -> Booster:
         assert design.shortlist
-        shortlist, key = (
-            design.shortlist,
-            (id(piloted.rows), design.shortlist, design.vocabulary.n_pairs),
-        )
+        key = id(piloted.rows), design.shortlist, design.vocabulary.n_pairs
         if key not in self._made:
-            prices, instructions = (
-                self.prices[shortlist.family],
-                self._for_work(design, piloted.rows),
-            )
-            rows = shortlisted(piloted.rows, shortlist, prices, instructions, run)
+            prices = self.prices[design.shortlist.family]
+            instructions = self._for_work(design, piloted.rows)
+            rows = shortlisted(piloted.rows, design.shortlist, prices, instructions, run)
             pilot = pilot_on(rows, run)
             paired = pilot_on(rows, run, pairs=True) if design.vocabulary.n_pairs else pilot
             self._made[key] = piloted.rows, PilotedRows(rows, pilot, paired)
@@ -160,15 +160,7 @@ class SignalSearch(BudgetSearch):
 
     def explore(self) -> None:
         self._evaluate([self.best])
-        for name in (
-            "family",
-            "pairs",
-            "copies",
-            "n_features",
-            "vocabulary",
-            "strength",
-            "n_nodes",
-        ):
+        for name in CHOICES:
             if SETTING_OF_FIELD.get(name, name) not in self._given:
                 self._step(self._neighbours(name))
 
@@ -182,17 +174,7 @@ class SignalSearch(BudgetSearch):
         return max(CLEAR_GAIN * float(np.linalg.norm(own - other)) / n_rows, usual)
 
     def _first_guess(self) -> Design:
-        family = Filtered if self._has_room_for_filters() else Summary
-        return self._design_for(family, pairs=family is Filtered and not self._fitter.budget.stack)
-
-    def _has_room_for_filters(self) -> bool:
-        fitter = self._fitter
-        return (
-            Filtered in fitter.prices
-            and fitter.room(Filtered) >= LEAST_ROOM_FOR_FILTERS
-            and fitter.most_features(Filtered, self._rows.n_outputs) >= 8
-            and fitter.prices[Filtered].instructions.min() < fitter.instructions / 4
-        )
+        return self._design_for(Filtered, pairs=not self._fitter.budget.stack)
 
     def _design_for(self, family: type[Feature], pairs: bool) -> Design:
         fitter, copies = self._fitter, self._rows.copies
@@ -217,7 +199,7 @@ class SignalSearch(BudgetSearch):
         assert shortlist and self._rows.copies
         if field == "family":
             yield self._design_for(Summary, pairs=False)
-        elif field == "pairs":
+        elif field == "pairs" and shortlist.family is Filtered:
             yield self._design_for(shortlist.family, pairs=not now.vocabulary.n_pairs)
         elif field == "copies" and self._rows.copies.features:
             kinds: list[CopyKind] = ["none", *self._rows.copies.features]
@@ -226,10 +208,10 @@ class SignalSearch(BudgetSearch):
             half = now.vocabulary._replace(n_pairs=now.vocabulary.n_pairs // 2)
             fewer = shortlist._replace(n_features=shortlist.n_features // 2)
             yield replace(now, vocabulary=half, shortlist=fewer)
-        else:
+        elif field != "pairs":  # summaries are for chips with no room for a pair's code and RAM
             yield from super()._neighbours(field)
 
     def _fit_stump(self, rows: Rows) -> Forest:
-        prices = self._fitter.prices.get(Summary) or self._fitter.prices[Filtered]
+        prices = self._fitter.prices[Summary]
         cheapest = prices.instructions[prices.work] == prices.instructions.min()
         return fit_forest(rows.with_columns(prices.places[cheapest]), STUMP, 1, self.run.aside())
