@@ -35,8 +35,9 @@ class Routines:
             "n_trees": n_trees,
             "stride": min(model.early_exit.stride, n_trees) if model.early_exit else n_trees,
             "forms": [] if model.multilabel else forms,
-            # With a recipe the trees take ranks, which only this file can make.
-            "linkage": "static " if model.recipe else "",
+            # With a recipe the trees take ranks, which only this file can make. Out of line, their
+            # stack does not add to that of the features.
+            "linkage": "HB_OUTLINE " if model.recipe else "",
             **{
                 name: getattr(expressions, name)
                 for name in ("plus", "times", "record", "fields", "decoded")
