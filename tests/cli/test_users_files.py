@@ -98,7 +98,7 @@ def test_a_damaged_or_full_cache_only_costs_compiling(tmp_path):
 
     predict("import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)); ")
     predict()
-    (index,) = tmp_path.rglob("*.nbi")
+    (index,) = tmp_path.rglob("*_add_trees*.nbi")
     index.write_bytes(b"")
     predict()
     assert index.stat().st_size

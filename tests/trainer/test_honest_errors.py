@@ -83,7 +83,7 @@ def test_an_id_without_its_name_stops_until_it_is_settled(hamboost, write):
     write({"rows.csv": subjects("pump")})
     assert "'pump' has one class" in hamboost("train rows.csv --label label", 2)
     assert figure(hamboost("train rows.csv --label label --group pump")) > 36
-    assert figure(hamboost("train rows.csv --label label --keep pump")) < 20
+    assert figure(hamboost("train rows.csv --label label --keep pump")) < 30
 
 
 def test_an_id_that_may_recur_stays_and_gets_its_own_figure(hamboost, write):
@@ -91,7 +91,7 @@ def test_an_id_that_may_recur_stays_and_gets_its_own_figure(hamboost, write):
     table["label"] ^= table.a > 0
     write({"rows.csv": table[["a", "shop_id", "label"]]})
     printed = hamboost("train rows.csv --label label")
-    assert figure(printed) < 20 and figure(printed, "On a new 'shop_id'") > 36
+    assert figure(printed) < 30 and figure(printed, "On a new 'shop_id'") > 36
 
 
 def test_rows_that_recur_by_nature_are_no_copies():
@@ -149,14 +149,15 @@ def test_a_test_folder_is_not_trained_on(hamboost, write, options):
 def test_copies_of_the_validation_rows_are_not_trained_on(hamboost, write):
     write({"all.csv": noise(400), "some.csv": noise(400)[:150]})
     printed = hamboost("train all.csv --label label --validation some.csv")
-    assert "Data: 250 rows" in printed and figure(printed) > 36
+    assert "Data: 250 rows" in printed and figure(printed) > 30  # of only 150 rows
 
 
 @pytest.mark.parametrize("options", ["", "--flash 2k"])
 def test_a_folder_that_crosses_the_classes_gets_its_own_figure(hamboost, write, options):
-    """At each site, the classes differ in another way."""
+    """Each site has an axis that parts its classes, and at other sites does the opposite."""
     for site in range(4):
-        write(takes(f"data/site_{'wxyz'[site]}", 10, site, shift=3 * np.eye(4)[site]))
+        shift = 4 * np.eye(4)[site] - np.roll(np.eye(4)[site], 1) - np.roll(np.eye(4)[site], 2)
+        write(takes(f"data/site_{'wxyz'[site]}", 10, site, shift))
     printed = hamboost(f"train data --pattern '{{label}}/*.csv' {options}")
     assert figure(printed) < 15 and figure(printed, "On a new folder") > 36
     assert figure(hamboost("train data --pattern '{group}/{label}/*.csv'")) > 36

@@ -118,7 +118,8 @@ def test_bad_sizes(size):
 def test_a_vocabulary_keeps_to_its_size_with_short_thresholds():
     X, y = make_classification(2000, 10, random_state=0)
     pilot = HamBoostClassifier(100).fit(X, y).model_.forest
-    shared = choose_cuts(Vocabulary("shared", 3), pilot, [False] * 10)
+    shared, _ = choose_cuts(Vocabulary("shared", 3), pilot, [False] * 10)
     values = np.unique(shared[~np.isnan(shared)])
     assert len(values) == 8 and np.array_equal(values * 256, np.rint(values * 256))
-    assert 28 <= (~np.isnan(choose_cuts(Vocabulary("tests", 5), pilot, [False] * 10))).sum() <= 32
+    tests, _ = choose_cuts(Vocabulary("tests", 5), pilot, [False] * 10)
+    assert 28 <= (~np.isnan(tests)).sum() <= 32
