@@ -20,7 +20,7 @@ from hamboost.model.model import Model
 from hamboost.model.schema import Schema
 from hamboost.model.target import InputType
 from hamboost.trainer.fitting import Run
-from hamboost.trainer.settings import Loss, Settings, VoteRule
+from hamboost.trainer.settings import Learner, Loss, Settings, VoteRule
 from hamboost.training.labels import ClassWeight
 from hamboost.training.options import Options, exit_share
 from hamboost.training.pipeline import Trained, train
@@ -37,7 +37,8 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Parameters
     ----------
     n_estimators : the number of trees. If None, validation chooses it and the tree size.
-    n_nodes : the most splits in a tree; 1 gives stumps.
+    learner : "tree", or "product" for products of stumps.
+    n_nodes : the most splits in a tree, or tests in a product; 1 gives stumps.
     learning_rate : the share of each AdaBoost step that is taken.
     votes : "independent", or the paper's "mirrored".
     loss : "softmax", "logistic", or the paper's "exponential".
@@ -79,6 +80,7 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self,
         n_estimators: int | None = None,
         *,
+        learner: Learner = "tree",
         n_nodes: int | None = None,
         learning_rate: float | None = None,
         votes: VoteRule | None = None,
@@ -108,6 +110,7 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         random_state: Any = 0,
     ) -> None:
         self.n_estimators = n_estimators
+        self.learner = learner
         self.n_nodes = n_nodes
         self.learning_rate = learning_rate
         self.votes = votes
@@ -307,10 +310,8 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 "keep to a budget"
             )
         settings = replace(self.settings_, **options.given)
-        if settings.unit != self.settings_.unit:
-            raise InputError(
-                "warm_start cannot change learning_rate or alpha_bits, which set the unit"
-            )
+        if (settings.unit, settings.learner) != (self.settings_.unit, self.settings_.learner):
+            raise InputError("warm_start cannot change learner, learning_rate or alpha_bits")
         return Trained(self.model_, settings, None)
 
 

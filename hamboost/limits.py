@@ -9,6 +9,7 @@ MAX_COLUMNS = 50_000
 MAX_CLASSES = 2_000
 MAX_TREES = 65_536
 MAX_TREE_NODES = 32_768
+MAX_PRODUCT_TESTS = 32
 # Training keeps a 4-byte score for each pair of a row and a class.
 MAX_ROWS_TIMES_CLASSES = 1_000_000_000
 # Float32 holds every integer up to here, so ONNX sums the scores exactly.

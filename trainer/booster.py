@@ -78,6 +78,7 @@ class Booster:
         settings, batch, first = self._settings, self._batch, self._next
         self._next = min(first + min(most, self._rounds_per_call), len(batch.edge))
         rules = RoundSettings(
+            settings.learner == "product",
             settings.votes == "mirrored",
             float(settings.subsample),
             settings.learning_rate / settings.unit,
@@ -111,7 +112,8 @@ class Booster:
             self._trees.insert(index, old)
 
     def forest(self) -> Forest:
-        forest = trees.to_forest(self._trees, self._bins, self._n_outputs)
+        of_products = self._settings.learner == "product"
+        forest = trees.to_forest(self._trees, self._bins, self._n_outputs, of_products)
         forest = forest.folded(len(self._bins.n_cuts) - len(self._pairs), self._pairs)
         return forest if self._places is None else forest.renumbered(self._places)
 

@@ -11,6 +11,7 @@ from hamboost.errors import InputError
 from hamboost.trainer.kernels.binning import MAX_BINS
 from hamboost.windows.copies import CopyKind
 
+Learner: TypeAlias = Literal["tree", "product"]
 VoteRule: TypeAlias = Literal["independent", "mirrored"]
 Loss: TypeAlias = Literal["exponential", "logistic", "softmax"]
 Seed: TypeAlias = int | tuple[int, ...]
@@ -20,7 +21,8 @@ Seed: TypeAlias = int | tuple[int, ...]
 class Settings:
     """With nothing changed, this is the paper's method."""
 
-    n_nodes: int = 8
+    learner: Learner = "tree"
+    n_nodes: int = 8  # for a product, its tests
     learning_rate: float = 1.0
     votes: VoteRule = "mirrored"
     loss: Loss = "exponential"
@@ -33,7 +35,8 @@ class Settings:
     pairs: bool = False  # trees may also cut the sum or difference of two columns
 
     def __post_init__(self) -> None:
-        require_integer("n_nodes", self.n_nodes, 1, limits.MAX_TREE_NODES)
+        most = limits.MAX_PRODUCT_TESTS if self.learner == "product" else limits.MAX_TREE_NODES
+        require_integer("n_nodes", self.n_nodes, 1, most)
         require_integer("max_bins", self.max_bins, 2, MAX_BINS)
         require_integer("alpha_bits", self.alpha_bits, 1, 16)
         require_positive("learning_rate", self.learning_rate, 10)
@@ -43,7 +46,8 @@ class Settings:
             require_positive("jitter", self.jitter, 10, or_zero=True)
         if not isinstance(self.pairs, bool | np.bool_):
             raise InputError(f"pairs must be True or False, not {self.pairs!r}")
-        for name, kind in (("votes", VoteRule), ("loss", Loss), ("copies", CopyKind)):
+        kinds = {"learner": Learner, "votes": VoteRule, "loss": Loss, "copies": CopyKind}
+        for name, kind in kinds.items():
             if getattr(self, name) not in get_args(kind):
                 raise InputError(
                     f"{name} must be one of {get_args(kind)}, not {getattr(self, name)!r}"

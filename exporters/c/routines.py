@@ -33,6 +33,7 @@ class Routines:
             "known": known,
             "odds": odds_at(model.temperature),
             "n_trees": n_trees,
+            "products": model.forest.of_products,
             "stride": min(model.early_exit.stride, n_trees) if model.early_exit else n_trees,
             "forms": [] if model.multilabel else forms,
             # With a recipe the trees take ranks, which only this file can make. Out of line, their

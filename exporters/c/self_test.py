@@ -70,6 +70,9 @@ def _scores(model: Model, row: Array) -> bytes:
     """One row without NaN, through every tree at once: exporting does not load Numba."""
     forest, pairs = model.forest.unfolded(len(model.columns))
     row = with_pair_values(row[None], pairs)[0]
+    if forest.of_products:
+        holds = row[forest.feature] >= forest.threshold
+        row, forest = np.diff(np.append(0, holds.cumsum())[forest.first_node]) % 2, forest.as_stumps()
     node: Array = forest.first_node[:-1].copy()
     leaf, size = node + np.arange(len(forest)), forest.size.copy()
     while len(tree := np.flatnonzero(size)):

@@ -7,6 +7,7 @@ from onnx import TensorProto, helper
 from hamboost._support.arrays import Indices, Ints
 from hamboost._support.files import PathLike, write_file
 from hamboost.exporters.onnx.builder import ML_DOMAIN, Builder
+from hamboost.exporters.onnx.products import add_parities
 from hamboost.exporters.onnx.trees import add_trees, require_size
 from hamboost.exporters.onnx.windows import add_features
 from hamboost.model.forest import Forest
@@ -34,6 +35,8 @@ def onnx_bytes(model: Model) -> bytes:
     forest, pairs = model.forest.renumbered(position).unfolded(len(columns))
     if len(pairs):
         features = add("Concat", features, _add_pairs(add, features, pairs), axis=1)
+    if forest.of_products:
+        features, forest = add_parities(add, features, forest), forest.as_stumps()
     _add_outputs(add, model, *add_trees(add, model, features, forest))
     helper.set_model_props(add.model, _metadata(model))
     require_size(add.model.ByteSize())

@@ -75,8 +75,8 @@ def lower(model: Model, input: str | None = None) -> Layout:
     shape = shape_of(forest)
     worth = 0.0 if model.target and model.target.mcu else _BYTES_PER_INSTRUCTION
     # A row's path is a little longer than it would be in a balanced tree.
-    nodes_visited = float(np.log2(1.5 * forest.size + 1).sum())
-    per_node = Prices(worth * nodes_visited)
+    visited = forest.size if forest.of_products else np.log2(1.5 * forest.size + 1)
+    per_node = Prices(worth * float(visited.sum()))
     nodes = encode_nodes(forest, shape, input, n_columns, per_node)
     pair_tables = encode_pairs(pairs, paired, per_node) if len(pairs) else None
     per_tree = Prices(worth * len(forest))

@@ -62,6 +62,9 @@ class Prices(NamedTuple):
 def shape_of(forest: Forest) -> Shape:
     tree = np.repeat(np.arange(len(forest)), forest.size)
     place, split, depth = np.zeros((3, len(tree)), np.intp)
+    if forest.of_products:  # a row takes each test in turn
+        slot = np.arange(len(tree))
+        return Shape(tree, slot, split, slot - forest.first_node[tree] + 1)
     node = forest.first_node[:-1][forest.size > 0]
     low, level = np.zeros(len(node), np.intp), 0
     while len(node):  # one level of every tree at a time

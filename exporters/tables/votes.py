@@ -27,7 +27,7 @@ class VoteTable:
     vectors: Bools  # [vectors, outputs]
     lane_bits: int
     block_trees: int  # this many trees never overflow a lane
-    mirrored: bool = False  # one vector for each node instead of each leaf
+    mirrored: bool = False  # one vector for each node, or each product, instead of each leaf
     unrolled: bool = False
     words_per_load: int = 1  # if more than 1, a row is one padded word
 
@@ -69,7 +69,9 @@ def encode_votes(model: Model, shape: Shape, prices: Prices) -> VoteTable:
     words = votes.n_words
 
     mirror_cost = _MIRROR_CODE_BYTES + prices.instruction * (_MIRROR_INSTRUCTIONS + words)
-    if len(forest) * forest.n_outputs / 8 > mirror_cost:
+    if forest.of_products:
+        votes = replace(votes, vectors=forest.first_votes > 0, mirrored=True)
+    elif len(forest) * forest.n_outputs / 8 > mirror_cost:
         vectors = _mirrored_vectors(forest, shape)
         if vectors is not None:
             votes = replace(votes, vectors=vectors, mirrored=True)

@@ -92,6 +92,7 @@ def _describe(model: "Model", input: str | None) -> dict[str, Any]:
             model.columns[at].name: float(importances[at])
             for at in sorted(forest.used_features, key=lambda at: -importances[at])
         },
+        "learner": "product" if forest.of_products else "tree",
         "trees": len(forest),
         "nodes": len(forest.feature),
         "depth": int(layout.shape.depth.max(initial=0)),
@@ -163,12 +164,15 @@ def _print_rules(model: "Model", index: int, json: bool) -> None:
 def _print_facts(model: "Model", facts: dict[str, Any]) -> None:
     leading = [f"{name} {share:.0%}" for name, share in facts["importances"].items()]
     low, high = facts["alpha_range"]
+    heading, shape = "Trees", "{trees:,}, with {nodes:,} nodes, at most {depth} deep"
+    if model.forest.of_products:
+        heading, shape = "Products", "{trees:,}, with {nodes:,} tests, at most {depth} in each"
     lines = {
         "Fingerprint": facts["fingerprint"],
         "Labels" if facts["multilabel"] else "Classes": _listed(facts["classes"]),
         "Columns": f"{len(facts['columns']):,}",
         "Columns used": _listed(leading),
-        "Trees": "{trees:,}, with {nodes:,} nodes, at most {depth} deep".format_map(facts),
+        heading: shape.format_map(facts),
         "Alphas": f"{low:,} to {high:,}",
     }
     if recipe := model.recipe:

@@ -1,4 +1,4 @@
-"""One tree as nested rules that a person can read."""
+"""One tree or product as rules that a person can read."""
 
 import math
 from collections.abc import Iterator
@@ -12,6 +12,18 @@ _MAX_INDENT = 40
 
 
 def tree_rules(model: Model, tree: Tree) -> Iterator[str]:
+    return (_product_rules if tree.is_product and len(tree.feature) else _nested_rules)(model, tree)
+
+
+def _product_rules(model: Model, product: Tree) -> Iterator[str]:
+    yield "if an odd number of these hold:"
+    yield from (f"    {_goes_right(model, product, at)}" for at in range(len(product.feature)))
+    yield "  " + _votes(model, product.alpha, product.votes[1])
+    yield "else:"
+    yield "  " + _votes(model, product.alpha, product.votes[0])
+
+
+def _nested_rules(model: Model, tree: Tree) -> Iterator[str]:
     # A line to print, or a subtree as its first node, its first leaf and its size.
     pending: list[tuple[int, str | tuple[int, int, int]]] = [(0, (0, 0, len(tree.feature)))]
     while pending:

@@ -51,6 +51,7 @@ class Context(NamedTuple):
 def print_summary(context: Context, trained: Trained, seconds: float) -> None:
     model, settings, _, cost, cut_short, _ = trained
     forest = model.forest
+    whole, part = ("product", "test") if forest.of_products else ("tree", "node")
     kind = "labels" if model.multilabel else "classes"
     width, seen = (
         counted(len(model.columns), "feature"),
@@ -62,11 +63,11 @@ def print_summary(context: Context, trained: Trained, seconds: float) -> None:
     lines = {
         "Data": f"{context.examples(len(context.problem.rows))}, {width}, "
         f"{len(model.classes):,} {kind}",
-        "Model": f"{counted(len(forest), 'tree')} of up to {counted(settings.n_nodes, 'node')}, "
+        "Model": f"{counted(len(forest), whole)} of up to {counted(settings.n_nodes, part)}, "
         f"on {counted(len(forest.used_features), 'feature')}, in {seconds:.1f} s",
         "Settings": f"{settings.votes} votes, {settings.loss} loss, "
         f"learning rate {settings.learning_rate:.2g}, "
-        f"{seen} for each tree"
+        f"{seen} for each {whole}"
         + ("" if settings.jitter is None else f", jitter {settings.jitter:g}")
         + ("" if settings.copies == "none" else f", {settings.copies} copies")
         + ", pairs of columns" * bool(forest.is_pair.any()),

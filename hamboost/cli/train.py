@@ -52,6 +52,7 @@ def train(
     window: Annotated[int | Literal["whole", "rows"] | None, DATA] = None,
     hop: Annotated[int | None, DATA] = None,
     trees: Annotated[int | None, TREES] = None,
+    learner: Annotated[Literal["tree", "product"], TREES] = "tree",
     nodes: Annotated[int | None, TREES] = None,
     learning_rate: Annotated[float | None, TREES] = None,
     votes: Annotated[Literal["independent", "mirrored"] | None, TREES] = None,
@@ -110,8 +111,10 @@ def train(
         Samples from one window to the next; by default half a window.
     trees
         The number of trees; in a search or under a budget, the most.
+    learner
+        Boost trees, or products of stumps.
     nodes
-        The most splits in a tree; 1 gives stumps.
+        The most splits in a tree, or tests in a product; 1 gives stumps.
     learning_rate
         The share of each step that is taken.
     votes
@@ -163,6 +166,7 @@ def train(
 
     options = Options(
         n_trees=trees,
+        learner=learner,
         n_nodes=nodes,
         learning_rate=learning_rate,
         votes=votes,

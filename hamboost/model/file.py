@@ -6,9 +6,10 @@ from typing import Annotated, Any, Literal, TypeAlias
 import msgspec
 import numpy as np
 
+from hamboost import limits
 from hamboost.columns import Column, to_float32
 from hamboost.errors import InputError
-from hamboost.model.forest import PARTNER_FIELDS, PARTNER_SIGN, Forest, Tree
+from hamboost.model.forest import PARTNER_FIELDS, PARTNER_SIGN, Forest, Tree, product_votes
 from hamboost.model.pairs import MAX_SHIFT
 from hamboost.model.schema import DecimalMark, Label
 from hamboost.model.target import EarlyExit, Target
@@ -21,7 +22,7 @@ VERSION = 2
 _Count: TypeAlias = Annotated[int, msgspec.Meta(ge=0, le=2**31 - 1)]
 _Shift: TypeAlias = Annotated[int, msgspec.Meta(ge=-MAX_SHIFT, le=MAX_SHIFT)]
 _PLUS, _MINUS = b"+-"
-_LATER_KEYS = {"decimal", "compiler", "rate", "longest", "features"}
+_LATER_KEYS = {"decimal", "compiler", "rate", "longest", "features", "learner"}
 
 
 class _Header(msgspec.Struct):
@@ -53,13 +54,15 @@ class _File(_Header, forbid_unknown_fields=True, kw_only=True):
     target: Target | None
     recipe: Recipe | None
     decimal: DecimalMark | None = None
+    learner: Literal["product"] | None = None  # trees, if not
     trees: Annotated[list[_Tree], msgspec.Meta(min_length=1)]
 
 
 def dumps(forest: Forest, **parts: Any) -> bytes:
     """The file of a model with these fields."""
     trees = [_store(tree) for tree in forest]
-    return msgspec.json.encode(_File(FORMAT, VERSION, trees=trees, **parts)) + b"\n"
+    file = _File(FORMAT, VERSION, learner=_learner(forest), trees=trees, **parts)
+    return msgspec.json.encode(file) + b"\n"
 
 
 def fingerprint(forest: Forest, **parts: Any) -> str:
@@ -67,7 +70,7 @@ def fingerprint(forest: Forest, **parts: Any) -> str:
 
     It is taken over the file as version 1 would write it. A later key counts only where it is set.
     """
-    file = msgspec.to_builtins(_File(FORMAT, 1, trees=[], **parts))
+    file = msgspec.to_builtins(_File(FORMAT, 1, learner=_learner(forest), trees=[], **parts))
     recipe = parts["recipe"]
     if recipe and recipe.features == all_summaries(len(recipe.axes)):
         file["recipe"]["features"] = None
@@ -94,11 +97,15 @@ def loads(content: bytes) -> dict[str, Any]:
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(str(error)) from None
     del parts["format"], parts["version"]
-    return {"forest": _restore(parts.pop("trees")), **parts}
+    return {"forest": _restore(parts.pop("trees"), bool(parts.pop("learner"))), **parts}
+
+
+def _learner(forest: Forest) -> Literal["product"] | None:
+    return "product" if forest.of_products else None
 
 
 def _store(tree: Tree) -> _Tree:
-    letters = np.where(tree.votes > 0, _PLUS, _MINUS).astype(np.uint8)
+    letters = np.where(tree.votes[: 1 if tree.is_product else None] > 0, _PLUS, _MINUS).astype(np.uint8)
     pairs: list[Any] = [(at, *each) for at, each in enumerate(tree.partner.tolist())]
     return _Tree(
         tree.alpha,
@@ -111,11 +118,12 @@ def _store(tree: Tree) -> _Tree:
     )
 
 
-def _restore(trees: list[_Tree]) -> Forest:
+def _restore(trees: list[_Tree], of_products: bool) -> Forest:
     partners = []
     for index, tree in enumerate(trees):
         nodes = (tree.feature, tree.threshold, tree.missing_right, tree.left_size)
-        if any(len(values) != len(tree.votes) - 1 for values in nodes):
+        n_vectors = 1 if of_products else len(tree.feature) + 1
+        if len(tree.votes) != n_vectors or len(set(map(len, nodes))) > 1:
             raise InputError(f"in tree {index}, the counts of nodes and leaves do not agree")
         partners.append(np.zeros((len(tree.feature), PARTNER_FIELDS), np.int32))
         for node, *partner in tree.pairs:
@@ -126,13 +134,18 @@ def _restore(trees: list[_Tree]) -> Forest:
     if len(set(map(len, leaves))) > 1:
         raise InputError("the leaves differ in their number of votes")
     letters = np.frombuffer(b"".join(leaves), np.uint8).reshape(len(leaves), len(leaves[0]))
+    votes = (letters == _PLUS).astype(np.int8) - (letters == _MINUS)
+    size = np.array([len(tree.feature) for tree in trees])
+    if of_products:
+        limits.require_at_most(int(size.max()), limits.MAX_PRODUCT_TESTS, "tests in a product")
     return Forest(
         alpha=np.array([tree.alpha for tree in trees]),
-        size=np.array([len(tree.feature) for tree in trees]),
+        size=size,
         feature=np.array([value for tree in trees for value in tree.feature]),
         threshold=to_float32(np.array([value for tree in trees for value in tree.threshold])),
         missing_right=np.array([value for tree in trees for value in tree.missing_right]),
         left_size=np.array([value for tree in trees for value in tree.left_size]),
-        votes=(letters == _PLUS).astype(np.int8) - (letters == _MINUS),
+        votes=product_votes(votes, size) if of_products else votes,
         partner=np.concatenate(partners),
+        of_products=of_products,
     )

@@ -23,6 +23,9 @@ class Tree(NamedTuple):
     A row goes right if `x >= threshold`, or if x is NaN and `missing_right` is set. Going right
     skips `left_size + 1` nodes and as many leaves, so a tree needs no pointers and has no cycles.
     With no nodes, a tree is a lone leaf. x is a column, or a pair of them: see pairs.py.
+
+    In a product of stumps a row takes all N tests, and its leaf is the number that send it right.
+    The leaves' votes alternate between one vector and its opposite, and `left_size` is all zeros.
     """
 
     alpha: int
@@ -32,6 +35,7 @@ class Tree(NamedTuple):
     left_size: Ints  # the number of nodes in the left subtree
     votes: Signs  # [leaves, outputs], each -1 or +1
     partner: Ints = _NO_PARTNERS  # [nodes, PARTNER_FIELDS], or empty if no node has one
+    is_product: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +50,7 @@ class Forest:
     left_size: Ints
     votes: Signs  # [nodes + trees, outputs]
     partner: Ints = field(default_factory=lambda: _NO_PARTNERS)
+    of_products: bool = False
 
     def __post_init__(self) -> None:
         # One dtype and layout for each array, so that the predictor compiles once.
@@ -56,16 +61,17 @@ class Forest:
             object.__setattr__(self, name, _frozen(array))
         self._check()
 
-    def __reduce__(self) -> tuple[type[Self], tuple[Array, ...]]:
+    def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
         """Copy through the constructor, which makes the arrays read-only again."""
-        return type(self), tuple(getattr(self, name) for name in _ARRAYS)
+        return type(self), tuple(getattr(self, name) for name in _FIELDS)
 
     @classmethod
     def from_trees(cls, trees: Sequence[Tree]) -> Self:
         whole = (tree._replace(partner=_or_none(tree.partner, len(tree.feature))) for tree in trees)
-        alpha, feature, *others = zip(*whole, strict=True)
+        alpha, feature, *others, is_product = zip(*whole, strict=True)
         size = np.array([len(nodes) for nodes in feature])
-        return cls(np.array(alpha), size, *(np.concatenate(part) for part in (feature, *others)))
+        joined = dict(zip(_ARRAYS[2:], map(np.concatenate, (feature, *others)), strict=True))
+        return cls(np.array(alpha), size, **joined, of_products=any(is_product))
 
     def __len__(self) -> int:
         return len(self.alpha)
@@ -81,6 +87,7 @@ class Forest:
             self.left_size[first:end],
             self.votes[first + index : end + index + 1],
             self.partner[first:end],
+            self.of_products,
         )
 
     def __iter__(self) -> Iterator[Tree]:
@@ -88,7 +95,7 @@ class Forest:
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Forest) and all(
-            np.array_equal(getattr(self, name), getattr(other, name)) for name in _ARRAYS
+            np.array_equal(getattr(self, name), getattr(other, name)) for name in _FIELDS
         )
 
     def head(self, n_trees: int) -> Self:
@@ -103,6 +110,7 @@ class Forest:
             self.left_size[:end],
             self.votes[: end + n_trees],
             self.partner[:end],
+            self.of_products,
         )
 
     def renumbered(self, new: Array) -> Self:
@@ -134,17 +142,25 @@ class Forest:
         """Each column's share of the fall in the loss, which for a tree goes as alpha squared.
 
         A tree's part is shared among its nodes by the leaves below them, so a root counts most.
-        The two columns of a pair get half each.
+        A product's tests count alike, and the two columns of a pair get half each.
         """
-        leaves = self.left_size + self.right_size + 2.0
+        leaves = self.left_size + self.right_size * (not self.of_products) + 2.0
         tree = np.repeat(np.arange(len(self)), self.size)
         share = self.alpha[tree] ** 2.0 * leaves / np.bincount(tree, leaves, len(self))[tree]
         totals = np.bincount(self.columns_read.ravel(), share.repeat(2) / 2, n_columns)
         return np.asarray(totals / max(totals.sum(), 1.0))
 
     def followed_by(self, other: "Forest") -> Self:
-        both = ((getattr(self, name), getattr(other, name)) for name in _ARRAYS)
-        return type(self)(*map(np.concatenate, both))
+        assert self.of_products == other.of_products
+        both = {name: (getattr(self, name), getattr(other, name)) for name in _ARRAYS}
+        return replace(self, **{name: np.concatenate(each) for name, each in both.items()})
+
+    def as_stumps(self) -> Self:
+        """Products as stumps on their parities: column t is 1 if an odd number of the tests of
+        product t hold, and else 0."""
+        votes = self.first_votes.repeat(2, axis=0) * np.resize([1, -1], (2 * len(self), 1))
+        ones = np.ones(len(self), np.int32)
+        return type(self)(self.alpha, ones, ones.cumsum() - 1, ones, ones < 0, ones - 1, votes)
 
     @property
     def n_outputs(self) -> int:
@@ -154,6 +170,11 @@ class Forest:
     def first_node(self) -> Ints:
         """Where each tree's nodes start, and the total. Tree t's leaves start t further on."""
         return _frozen(np.concatenate([[0], np.cumsum(self.size)]).astype(np.int32))
+
+    @property
+    def first_votes(self) -> Signs:
+        """[trees, outputs]: the votes of each tree's first leaf."""
+        return np.asarray(self.votes[self.first_node[:-1] + np.arange(len(self))])
 
     @cached_property
     def used_features(self) -> Ints:
@@ -216,13 +237,25 @@ class Forest:
             raise InputError("a threshold is not a finite float32")
         if (np.abs(self.votes) != 1).any():
             raise InputError("a vote is neither +1 nor -1")
+        if self.of_products and (
+            self.left_size.any() or (self.votes != product_votes(self.first_votes, self.size)).any()
+        ):
+            raise InputError("a product has subtrees, or more than one vector of votes")
         sign, shifts = self.partner[:, PARTNER_SIGN], self.partner[:, PARTNER_SIGN + 1 :]
         if ((sign < -1) | (sign > 1)).any() or ((shifts < -MAX_SHIFT) | (shifts > MAX_SHIFT)).any():
             raise InputError(f"a pair's sign is not +1 or -1, or a shift is beyond {MAX_SHIFT}")
         _ = self._shape  # deriving it proves that every walk ends at a leaf of its own tree
 
 
-_ARRAYS = tuple(each.name for each in fields(Forest))
+_FIELDS = tuple(each.name for each in fields(Forest))
+_ARRAYS = _FIELDS[:-1]
+
+
+def product_votes(vectors: Signs, size: Ints) -> Signs:
+    """The leaves of products with so many tests, from their votes where no test holds."""
+    starts = (np.cumsum(size + 1) - size - 1).repeat(size + 1)
+    signs = 1 - (np.arange(len(starts)) - starts) % 2 * 2
+    return np.asarray(vectors.repeat(size + 1, axis=0) * signs.astype(np.int8)[:, None])
 
 
 def _or_none(partner: Ints, n_nodes: int) -> Ints:

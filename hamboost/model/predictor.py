@@ -45,6 +45,7 @@ class _Tables(NamedTuple):
     left_size: Ints
     first_leaf: Ints
     votes: Signs  # [leaves, padded width]
+    of_products: bool
 
 
 class Predictor:
@@ -70,6 +71,7 @@ class Predictor:
             forest.left_size,
             forest.first_leaf,
             votes,
+            forest.of_products,
         )
 
     def outputs(self, features: Floats, n_jobs: int | None = None) -> Ints:
@@ -127,6 +129,18 @@ def _sweep(tables: _Tables, tree: int, strip: Floats, leaves: Ints) -> None:
             leaf = where(leaf == here, where(x < threshold, leaf, right), leaf)
         else:
             leaf = where((leaf == here) & (x >= threshold), right, leaf)
+    store(leaves, 0, leaf)
+
+
+@inlined
+def _count_tests(tables: _Tables, product: int, strip: Floats, leaves: Ints) -> None:
+    leaf = splat(np.int32(0), STRIP)
+    for node in range(tables.first_node[product], tables.first_node[product + 1]):
+        x, threshold = load(strip, tables.slot[node] * STRIP_ROWS, STRIP), tables.threshold[node]
+        if tables.missing_right[node]:
+            leaf = where(x < threshold, leaf, leaf + 1)
+        else:
+            leaf = where(x >= threshold, leaf + 1, leaf)
     store(leaves, 0, leaf)
 
 
@@ -189,7 +203,9 @@ def _add_trees(
             end = min(first + TREES_PER_PASS, end_tree)
             for tree in range(first, end):
                 size = tables.first_node[tree + 1] - tables.first_node[tree]
-                if size <= n_rows * SWEEP_NODES_PER_ROW:
+                if tables.of_products:
+                    _count_tests(tables, tree, strip, leaves[tree - first])
+                elif size <= n_rows * SWEEP_NODES_PER_ROW:
                     _sweep(tables, tree, strip, leaves[tree - first])
                 else:
                     for row in range(n_rows):

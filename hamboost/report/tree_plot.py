@@ -21,7 +21,7 @@ _MOST_LEVELS = 5  # of a tree too large to draw whole, which leaves 32 rows at m
 _MOST_WHOLE_NODES = 48
 _LONGEST_LINE = 24
 # The axes' x is in inches, and y in rows.
-_ROW_HEIGHT, _VOTES_WIDTH = 0.25, 3.4
+_ROW_HEIGHT, _VOTES_WIDTH, _ROWS_PER_LINE = 0.25, 3.4, 0.5
 _BOX = {"boxstyle": "round,pad=0.3", "facecolor": "white", "edgecolor": MUTED, "linewidth": 0.7}
 
 
@@ -41,19 +41,23 @@ def tree(model: Model, index: int = 0, ax: Axes | None = None) -> Figure:
 
     figure, axes = new_axes(ax, FULL_WIDTH, 1)
     tests = [_test(model, drawn, node) for node in range(len(drawn.feature))]
+    if drawn.is_product and tests:  # drawn as one test, of them all
+        lines = [each.replace("\n", " ") for each in tests]
+        tests = ["\n".join(["An odd number of", *lines])]
+    spare_rows = max(tests[0].count("\n") * _ROWS_PER_LINE - 1, 0) if drawn.is_product and tests else 0
     box_width = 0.8 * inches("\n".join(tests).split("\n")) + 0.2
     branches = _Branches(axes, drawn, tests, box_width, edges[0])
     branches.draw(_Subtree(0, 0, len(tests)), level=0)
     ends = branches.ends
     if ax is None:
-        figure.set_figheight(0.3 + upright * 0.8 * inches(names) + _ROW_HEIGHT * (len(ends) + 0.6))
+        figure.set_figheight(0.3 + upright * 0.8 * inches(names) + _ROW_HEIGHT * (len(ends) + 0.6 + spare_rows))
 
     votes = class_scores(drawn.votes[[end.leaf for end in ends]].astype(np.int32), model.multilabel)
     shown = np.where([[end.size == 0] for end in ends], votes[:, : len(names)], np.nan)
     rows, colours = np.arange(len(ends) + 1) - 0.5, ListedColormap([style.RULE, style.BLUE])
     axes.pcolormesh(edges, rows, shown, cmap=colours, vmin=-1, vmax=1, edgecolors="white", lw=0.8)
     axes.set_xticks(edges[1:] - vote_width / 2, names, rotation=90 * upright)
-    axes.set(xlim=(0, FULL_WIDTH), ylim=(len(ends) - 0.2, -0.7), yticks=[])
+    axes.set(xlim=(0, FULL_WIDTH), ylim=(len(ends) - 0.2 + spare_rows, -0.7), yticks=[])
     axes.tick_params(length=0, labeltop=True, labelbottom=False, labelsize=FONT_SIZE - 1, pad=0)
     axes.spines[:].set_visible(False)
     return figure
@@ -85,8 +89,9 @@ class _Branches:
         for (child_x, child_y), dashes in ((no, ":"), (yes, "-")):
             self.ax.plot([x, x, child_x], [y, child_y, child_y], dashes, color=MUTED, linewidth=1)
         test = self.tests[node]
+        at, side = (-0.3, "top") if self.tree.is_product else (y, "center")
         self.ax.text(
-            x, y, test, c=style.INK, size=FONT_SIZE - 1.5, ha="center", va="center", bbox=_BOX
+            x, at, test, c=style.INK, size=FONT_SIZE - 1.5, ha="center", va=side, bbox=_BOX
         )
         return x, y
 

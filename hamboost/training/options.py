@@ -10,7 +10,7 @@ import numpy as np
 from hamboost import limits
 from hamboost.errors import InputError
 from hamboost.model.target import InputType
-from hamboost.trainer.settings import Loss, Settings, VoteRule, require_integer, require_positive
+from hamboost.trainer.settings import Learner, Loss, Settings, VoteRule, require_integer, require_positive
 from hamboost.windows.copies import CopyKind
 
 DEFAULT_EXIT_SHARE = 0.001
@@ -23,6 +23,7 @@ class Options:
 
     n_trees: int | None = None
     # As in `Settings`.
+    learner: Learner | None = None
     n_nodes: int | None = None
     learning_rate: float | None = None
     votes: VoteRule | None = None
@@ -61,6 +62,8 @@ class Options:
             require_positive("time_limit", self.time_limit, math.inf)
         if self.early_exit is not None:
             require_positive("early_exit", self.early_exit, 0.5)
+        if self.learner == "product" and self.votes == "independent":
+            raise InputError("a product has one vector of votes, so they cannot be independent")
         if self.has_budget and self.max_bins is not None:
             raise InputError("under a budget the search chooses the thresholds: leave max_bins out")
         if self.has_budget and self.paper:

@@ -3,6 +3,7 @@
 This is the trainer's oracle. It sweeps sorted columns, and shares no code with the trainer.
 """
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -81,3 +82,17 @@ def hamming_tree(X, G, n_nodes, mirrored):
         answers[rows] = np.where(stump.right[:, None], stump.right_votes, stump.left_votes)
         leaf[rows[stump.right]] = step
     return answers, leaf, unique
+
+
+def product_of_stumps(X, G, n_tests):
+    """Each row's answer, and whether every choice was unique (Kégl and Busa-Fekete, 2009)."""
+    factors = [np.ones(G.shape) for _ in range(n_tests)]
+    factors[0] = factors[0] * sign(G.sum(axis=0))
+    edge, unique = np.abs(G.sum(axis=0)).sum(), True
+    for term in itertools.cycle(range(n_tests)):
+        others = np.prod([np.ones(G.shape), *factors[:term], *factors[term + 1 :]], axis=0)
+        stump = best_stump(X, G * others, mirrored=True)
+        if stump.edge < edge + TIE:
+            return np.prod(factors, axis=0), unique and stump.edge < edge + 1e-12
+        edge, unique = stump.edge, unique and stump.unique
+        factors[term] = np.where(stump.right[:, None], stump.right_votes, stump.left_votes)

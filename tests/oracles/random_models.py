@@ -1,5 +1,6 @@
 """Seeded random models, and a plain walk through their trees as the oracle for every back end."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -91,10 +92,30 @@ def with_pairs(model, seed=0, rows=None):
     return replace(model, forest=replace(forest, partner=partner, threshold=threshold))
 
 
+def as_products(model):
+    """Each tree's nodes become the tests of a product, with the votes of its first leaf."""
+    products = [
+        tree._replace(
+            left_size=0 * tree.left_size,
+            votes=np.array([tree.votes[0] * (-1) ** at for at in range(len(tree.votes))]),
+            is_product=True,
+        )
+        for tree in model.forest
+    ]
+    return replace(model, forest=Forest.from_trees(products))
+
+
 def whole(value, shift):
     """One term of a pair, as docs/model-format.md defines it."""
     scaled = float(value) * 2.0**shift
     return scaled if scaled != scaled else int(max(-(2**22), min(scaled, 2**22)))
+
+
+def holds(tree, node, row):
+    x, (other, sign, shift, other_shift) = row[tree.feature[node]], tree.partner[node].tolist()
+    if sign:
+        x = whole(x, shift) + sign * whole(row[other], other_shift)
+    return tree.missing_right[node] if np.isnan(x) else x >= tree.threshold[node]
 
 
 def walk_scores(model, features):
@@ -102,13 +123,14 @@ def walk_scores(model, features):
     outputs = np.zeros((len(features), model.forest.n_outputs), np.int64)
     for tree in model.forest:
         for output, row in zip(outputs, np.asarray(features, np.float32), strict=True):
+            if tree.is_product:
+                signs = [-1 if holds(tree, at, row) else 1 for at in range(len(tree.feature))]
+                output += tree.alpha * math.prod(signs) * tree.votes[0].astype(np.int64)
+                continue
             node, leaf, size = 0, 0, len(tree.feature)
             while size:
-                x, left = row[tree.feature[node]], int(tree.left_size[node])
-                other, sign, shift, other_shift = tree.partner[node].tolist()
-                if sign:
-                    x = whole(x, shift) + sign * whole(row[other], other_shift)
-                if tree.missing_right[node] if np.isnan(x) else x >= tree.threshold[node]:
+                left = int(tree.left_size[node])
+                if holds(tree, node, row):
                     node, leaf, size = node + left + 1, leaf + left + 1, size - left - 1
                 else:
                     node, size = node + 1, left

@@ -35,6 +35,12 @@ class Bins(NamedTuple):
     has_missing: Bools
 
 
+@inlined
+def goes_right(code: int, cut: int, missing_right: int) -> int:
+    """Where missing values go right, their code wraps around to the highest."""
+    return int(np.uint8(code - missing_right) >= cut + FIRST_RIGHT_CODE - missing_right)
+
+
 def bin_rows(rows: Rows, max_bins: int, threads: int, cuts: Floats | None = None) -> Bins:
     """Code the rows by the given cuts, or else by at most `max_bins - 1` chosen for each column.
 

@@ -11,7 +11,7 @@ import numpy as np
 from hamboost._support.arrays import Bytes, Indices, Ints, Signs
 from hamboost._support.jit import CACHE_LINE, aligned_zeros, inlined, round_up, subroutine
 from hamboost.trainer.kernels import adaboost, histograms, splitting
-from hamboost.trainer.kernels.binning import FIRST_RIGHT_CODE, Bins
+from hamboost.trainer.kernels.binning import Bins, goes_right
 from hamboost.trainer.kernels.sampling import Sample
 from hamboost.trainer.kernels.splitting import CUT, EDGE, FEATURE, MISSING_RIGHT, STUMP_FIELDS
 from hamboost.trainer.kernels.team import Member, meet
@@ -57,7 +57,7 @@ def _vote_by_sign(sums: Ints, votes: Signs) -> None:
 
 
 @inlined
-def _copy_stump(source: Ints, destination: Ints) -> None:
+def copy_stump(source: Ints, destination: Ints) -> None:
     for field in range(STUMP_FIELDS):
         destination[field] = source[field]
 
@@ -68,9 +68,7 @@ def _partition(rows: Ints, spare: Ints, codes: Bytes, cut: int, missing_right: i
     n_left, n_right = 0, 0
     for at in range(len(rows)):
         row = rows[at]
-        # Where missing values go right, their code wraps around to the highest.
-        code = np.uint8(codes[np.uint32(row)] - missing_right)
-        right = int(code >= cut + FIRST_RIGHT_CODE - missing_right)
+        right = goes_right(codes[np.uint32(row)], cut, missing_right)
         rows[np.uintp(n_left)] = spare[np.uintp(n_right)] = row
         n_left, n_right = n_left + 1 - right, n_right + right
     right_rows = rows[n_left:]
@@ -111,7 +109,7 @@ def _split(
 
 
 @inlined
-def _as_leaf(growth: Growth, rank: int, index: int, offer: Ints) -> splitting.Leaf:
+def as_leaf(growth: Growth, rank: int, index: int, offer: Ints) -> splitting.Leaf:
     """A leaf to search, whose best stump starts as the constant classifier."""
     leaf, sums = growth.leaves[rank, index], growth.sums[rank, index]
     offer[EDGE], offer[FEATURE] = 0, splitting.CONSTANT
@@ -121,13 +119,13 @@ def _as_leaf(growth: Growth, rank: int, index: int, offer: Ints) -> splitting.Le
 
 
 @inlined
-def _accept_best_offer(growth: Growth, rank: int, index: int, offers: Ints, side: int) -> None:
+def accept_best_offer(growth: Growth, rank: int, index: int, offers: Ints, side: int) -> None:
     """Ties go to the lowest rank, as they would to the first feature on one thread."""
     winner, leaf = 0, growth.leaves[rank, index]
     for other in range(1, len(offers)):
         if offers[other, side, EDGE] > offers[winner, side, EDGE]:
             winner = other
-    _copy_stump(offers[winner, side], leaf)
+    copy_stump(offers[winner, side], leaf)
     leaf[GAIN] = leaf[EDGE] - adaboost.edge(growth.sums[rank, index], growth.votes[rank, index])
 
 
@@ -138,6 +136,29 @@ def _most_gainful(leaves: Ints) -> int:
         if leaves[index, GAIN] > leaves[best, GAIN]:
             best = index
     return best
+
+
+@subroutine
+def plant_root(
+    member: Member,
+    bins: Bins,
+    sample: Sample,
+    size: int,
+    features: Indices,
+    search: splitting.SplitSpace,
+    growth: Growth,
+) -> int:
+    """Make one leaf of the whole sample: the constant classifier. Gives its edge."""
+    rank, width = member.rank, sample.gradient.shape[1]
+    splitting.prepare(member, search, features, bins, sample.rows[:size], width)
+    everything, root = growth.order[rank, 0, :size], growth.leaves[rank, 0]
+    for position in range(size):
+        everything[position] = position
+    root[START], root[STOP] = 0, size
+    sums, votes = growth.sums[rank, 0], growth.votes[rank, 0]
+    histograms.sum_rows(width, sample.gradient, everything, sums)
+    _vote_by_sign(sums, votes)
+    return adaboost.edge(sums, votes)
 
 
 @subroutine
@@ -152,18 +173,10 @@ def grow_tree(
     growth: Growth,
 ) -> tuple[int, int]:
     """Grow a tree on a sample of `size` rows. Gives the number of nodes and the tree's edge."""
-    rank, gradient, width = member.rank, sample.gradient, sample.gradient.shape[1]
+    rank, gradient = member.rank, sample.gradient
     leaves, sums, votes = growth.leaves[rank], growth.sums[rank], growth.votes[rank]
-    splitting.prepare(member, search, features, bins, sample.rows[:size], width)
-
-    everything = growth.order[rank, 0, :size]
-    for position in range(size):
-        everything[position] = position
-    leaves[0, START], leaves[0, STOP] = 0, size
-    histograms.sum_rows(width, gradient, everything, sums[0])
-    _vote_by_sign(sums[0], votes[0])
-
-    edge, n_nodes, n_slots = adaboost.edge(sums[0], votes[0]), 0, 0
+    edge = plant_root(member, bins, sample, size, features, search, growth)
+    n_nodes, n_slots = 0, 0
     smaller, larger, n_new = 0, 0, 1  # the leaves that are yet to be searched
     for _ in range(growth.max_nodes):
         if n_new:
@@ -173,8 +186,8 @@ def grow_tree(
                 leaves[smaller, SLOT], n_slots = n_slots, n_slots + 1
             offers = growth.offers[n_nodes % 2, : member.team_size]
             siblings = (
-                _as_leaf(growth, rank, smaller, offers[rank, 0]),
-                _as_leaf(growth, rank, larger, offers[rank, 1]),
+                as_leaf(growth, rank, smaller, offers[rank, 0]),
+                as_leaf(growth, rank, larger, offers[rank, 1]),
             )
             splitting.search_siblings(
                 member, search, features, bins, gradient, mirrored, siblings, n_new
@@ -182,7 +195,7 @@ def grow_tree(
             if not meet(member):
                 break
             for side in range(n_new):
-                _accept_best_offer(growth, rank, larger if side else smaller, offers, side)
+                accept_best_offer(growth, rank, larger if side else smaller, offers, side)
 
         best = _most_gainful(leaves[: n_nodes + 1])
         leaf = leaves[best]
@@ -194,7 +207,7 @@ def grow_tree(
             leaf[GAIN], n_new = 0, 0
             continue
         node, parent_slot = growth.nodes[rank, n_nodes], leaf[SLOT]
-        _copy_stump(leaf, node)
+        copy_stump(leaf, node)
         node[SPLIT_LEAF], node[FEATURE] = best, features[leaf[FEATURE]]
         n_nodes, n_new = n_nodes + 1, 2
         smaller, larger = _split(growth, rank, best, n_nodes, search.codes, gradient, mirrored)

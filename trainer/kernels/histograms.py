@@ -17,6 +17,7 @@ from hamboost._support.simd import (
     store,
     total,
 )
+from hamboost.trainer.kernels.binning import goes_right
 
 # Features that share one pass over the rows, whose histograms then stay in the fastest cache.
 GROUP = 4
@@ -31,6 +32,17 @@ def sum_rows(lanes: Lanes, gradient: Ints, rows: Ints, sums: Ints) -> None:
         for at in range(len(rows)):
             running = running + load(gradient, rows[at] * width + lane, lanes)
         store(sums, lane, running)
+
+
+@for_each_width
+@subroutine
+def negate_rows(lanes: Lanes, gradient: Ints, codes: Bytes, cut: int, missing_right: int) -> None:
+    """Those that go right of a cut."""
+    width = len(lanes) if len(lanes) < 16 else gradient.shape[1]
+    for row in range(len(codes)):
+        sign = 1 - 2 * goes_right(codes[row], cut, missing_right)
+        for at in range(row * width, (row + 1) * width, len(lanes)):
+            store(gradient, at, load(gradient, at, lanes) * sign)
 
 
 @inlined

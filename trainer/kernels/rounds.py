@@ -9,6 +9,7 @@ from hamboost._support.jit import inlined, kernel
 from hamboost.trainer.kernels.adaboost import coefficient
 from hamboost.trainer.kernels.binning import Bins
 from hamboost.trainer.kernels.grower import Growth, grow_tree
+from hamboost.trainer.kernels.products import grow_product
 from hamboost.trainer.kernels.sampling import TOTAL_WEIGHT, Sample, draw_sample
 from hamboost.trainer.kernels.splitting import STUMP_FIELDS, SplitSpace
 from hamboost.trainer.kernels.team import Member
@@ -17,6 +18,7 @@ from hamboost.trainer.kernels.weights import RowState, Weighting, mean_weight
 
 
 class RoundSettings(NamedTuple):
+    products: bool
     mirrored: bool
     subsample: float
     steps_per_alpha: float  # the learning rate over the unit
@@ -85,9 +87,13 @@ def run_rounds(
     for index in range(first, end):
         floor = mean_weight(state) / rules.subsample if rules.subsample < 1 else 0.0
         n_rows = draw_sample(member, state, weighting, floor, rounds.offset[index], sample)
-        size, weight = grow_tree(
-            member, bins, sample, n_rows, rounds.features[index], rules.mirrored, search, growth
-        )
+        features = rounds.features[index]
+        if rules.products:
+            size, weight = grow_product(member, bins, sample, n_rows, features, search, growth)
+        else:
+            size, weight = grow_tree(
+                member, bins, sample, n_rows, features, rules.mirrored, search, growth
+            )
         edge = weight / TOTAL_WEIGHT
         steps = round(rules.steps_per_alpha * coefficient(edge))
         alpha = max(min(steps, rules.largest_alpha, 1 + spare), 1)

@@ -11,6 +11,7 @@ from hamboost._support.simd import STRIP, Lanes, for_each_width, load, splat, st
 from hamboost.model.forest import Forest
 from hamboost.trainer.kernels.binning import FIRST_RIGHT_CODE, Bins
 from hamboost.trainer.kernels.grower import SPLIT_LEAF
+from hamboost.trainer.kernels.products import EVERY_LEAF
 from hamboost.trainer.kernels.splitting import CUT, FEATURE, MISSING_RIGHT
 from hamboost.trainer.kernels.team import Member, meet, share
 from hamboost.trainer.kernels.weights import (
@@ -50,8 +51,11 @@ def _route(bins: Bins, nodes: Ints, start: int, stop: int, leaves: Array) -> Non
         first_right = node[CUT] + FIRST_RIGHT_CODE - wrap
         for row in range(0, stop - start, len(STRIP)):
             leaf = load(leaves, row, STRIP)
-            right = (leaf == split_leaf) & (load(codes, start + row, STRIP) - wrap >= first_right)
-            store(leaves, row, where(right, index + 1, leaf))
+            right = load(codes, start + row, STRIP) - wrap >= first_right
+            if split_leaf == EVERY_LEAF:
+                store(leaves, row, where(right, leaf + 1, leaf))
+            else:
+                store(leaves, row, where((leaf == split_leaf) & right, index + 1, leaf))
 
 
 @for_each_width
@@ -113,13 +117,14 @@ def add_one_tree(
     return add_tree(member, bins, tree, weighting, state, routes).log_scale
 
 
-def to_forest(trees: Sequence[GrownTree], bins: Bins, n_outputs: int) -> Forest:
+def to_forest(trees: Sequence[GrownTree], bins: Bins, n_outputs: int, of_products: bool) -> Forest:
     size = np.array([len(tree.nodes) for tree in trees], np.int32)
     nodes = np.concatenate([tree.nodes for tree in trees])
     votes = np.concatenate([tree.votes for tree in trees])[:, :n_outputs]
     left_size, node_place = np.zeros((2, len(nodes)), np.int32)
     leaf_place, scratch = np.zeros((2, len(votes)), np.int32)
-    _place_in_preorder(size, nodes, left_size, node_place, leaf_place, scratch)
+    if not of_products:  # whose tests and leaves are in order already
+        _place_in_preorder(size, nodes, left_size, node_place, leaf_place, scratch)
     node_order = np.argsort(node_place, kind="stable")
     nodes = nodes[node_order]
     return Forest(
@@ -130,6 +135,7 @@ def to_forest(trees: Sequence[GrownTree], bins: Bins, n_outputs: int) -> Forest:
         missing_right=nodes[:, MISSING_RIGHT] > 0,
         left_size=left_size[node_order],
         votes=votes[np.argsort(leaf_place, kind="stable")],
+        of_products=of_products,
     )
 
 

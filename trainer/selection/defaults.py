@@ -18,6 +18,7 @@ FAST_RATE, SLOW_RATE = 0.7, 0.4
 SMALL_TABLE_ROWS = 1_000  # these need varied trees more than strong ones
 HISTOGRAM_CELLS = 40_000  # with more, scanning a node's histograms outweighs building them
 MIN_DEFAULT_BINS = 32
+PRODUCT_TESTS = 3
 # A bank has many features that are about as good, so its trees are many, small and varied.
 BANK_TREES, BANK_NODES, BANK_RATE, BANK_FEATURES = 2_400, 8, 0.3, 15
 
@@ -53,6 +54,8 @@ def bank_settings(rows: Rows, n_trees: int | None, **given: Any) -> Settings:
         "max_bins": MIN_DEFAULT_BINS,
         "copies": "shifted" if rows.copies and rows.copies.features else "none",
     }
+    if given.get("learner") == "product":
+        del usual["n_nodes"]
     return default_settings(rows, **usual | given)
 
 
@@ -62,6 +65,8 @@ def paper_settings(rows: Rows, **given: Any) -> Settings:
 
 
 def _completed(settings: Settings, rows: Rows, given: dict[str, Any]) -> Settings:
+    if given.get("learner") == "product":
+        given = {"votes": "mirrored", "n_nodes": PRODUCT_TESTS} | given
     settings = replace(settings, **given)
     cells_per_bin = settings.n_features(rows.features.shape[1]) * padded_width(rows.n_outputs)
     max_bins = min(max(HISTOGRAM_CELLS // cells_per_bin, MIN_DEFAULT_BINS), MAX_BINS)

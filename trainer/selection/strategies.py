@@ -26,7 +26,7 @@ DEFAULT_MOST_TREES, SEARCH_MOST_TREES, SCREENING_TREES = 800, 3_200, 400
 DEFAULT_DROP, SCREENING_DROP, FINAL_DROP, PAPER_DROP = 1.15, 1.3, 1.08, 1.5
 SLOWER, MOST_ROWS_FOR_SLOW, WIDE_TABLE_COLUMNS = 3, 10_000, 100
 JITTERS = (0.2, 0.0, 0.4)
-PAPER_TREE_SIZES = (1, 2, 4, 8, 16, 32, 64)
+PAPER_SIZES = {"tree": (1, 2, 4, 8, 16, 32, 64), "product": (2, 3, 5, 8, 12)}
 
 
 class SettingsSearch(Search[Settings]):
@@ -160,8 +160,9 @@ class PaperSearch(SettingsSearch):
     rule = PAPER_RULE
 
     def explore(self) -> None:
-        sizes = [self._base.n_nodes] if "n_nodes" in self._fixed else PAPER_TREE_SIZES
-        entrants = [replace(self._base, n_nodes=size) for size in sizes]
+        base = self._base
+        sizes = [base.n_nodes] if "n_nodes" in self._fixed else PAPER_SIZES[base.learner]
+        entrants = [replace(base, n_nodes=size) for size in sizes]
         self.race(entrants, self._most_trees or limits.MAX_TREES, PAPER_DROP)
 
 

@@ -32,7 +32,9 @@ def edge_rows(model: Model, input: InputType, most: int) -> Array:
 
     most = min(most, _MAX_CELLS // len(model.columns))
     aimed = rng.permutation(len(forest.feature))[: max(most // len(around), 1)]
-    reaching = _reach(forest, around, aimed, typical_rows(model, input, len(aimed)))
+    reaching = typical_rows(model, input, len(aimed))
+    if not forest.of_products:  # where every row takes every test
+        reaching = _reach(forest, around, aimed, reaching)
     near = np.repeat(reaching[None], len(around), axis=0)
     row, on_pair = np.arange(len(aimed)), forest.is_pair[aimed]
     near[:, row[~on_pair], forest.feature[aimed[~on_pair]]] = around[:, aimed[~on_pair]]
