@@ -81,7 +81,7 @@ PARTS = {
         {"search": True},
         [*SMALL, "ring"],
         1,
-        {f"{SELECTION}.strategies": "SCREENING_TREES SEARCH_MOST_TREES SCREENING_DROP FINAL_DROP"},
+        {f"{SELECTION}.strategies": "SCREENING_TREES SEARCH_MOST_TREES SCREENING_DROP"},
     ),
     "budget": Part(
         {"flash": "2k"},

@@ -37,7 +37,7 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     Parameters
     ----------
     n_estimators : the number of trees. If None, validation chooses it and the tree size.
-    learner : "tree", or "product" for products of stumps.
+    learner : "tree", or "product" for products of stumps. If None, only a budget tries both.
     n_nodes : the most splits in a tree, or tests in a product; 1 gives stumps.
     learning_rate : the share of each AdaBoost step that is taken.
     votes : "independent", or the paper's "mirrored".
@@ -80,7 +80,7 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self,
         n_estimators: int | None = None,
         *,
-        learner: Learner = "tree",
+        learner: Learner | None = None,
         n_nodes: int | None = None,
         learning_rate: float | None = None,
         votes: VoteRule | None = None,

@@ -1,5 +1,8 @@
 """The state of one boosting run."""
 
+from collections.abc import Callable
+from itertools import takewhile
+
 import numpy as np
 
 from hamboost import limits
@@ -98,18 +101,21 @@ class Booster:
         self._add(tree._replace(alpha=-tree.alpha))
         return tree
 
-    def refit(self, index: int) -> None:
-        """Grow a tree again against all the others, and keep the new one if it lowers the loss."""
+    def refit(self, goes_on: Callable[[], bool] = lambda: True) -> None:
+        """Grow each tree again against all the others, and keep it if it lowers the loss."""
         loss = weights.log_of_loss(self._state, self._weighting)
-        old = self.drop(index)
-        self.boost()
-        if weights.log_of_loss(self._state, self._weighting) < loss:
-            self._trees.insert(index, self._trees.pop())
-        else:
-            self.drop()
-            self._add(old)
-            self._spare_alpha -= old.alpha - 1
-            self._trees.insert(index, old)
+        for index in takewhile(lambda _: goes_on(), range(len(self))):
+            old = self.drop(index)
+            self.boost()
+            new, new_loss = self._trees.pop(), weights.log_of_loss(self._state, self._weighting)
+            self._trees.insert(index, new if new_loss < loss else old)
+            if new_loss >= loss:
+                self._spare_alpha += new.alpha - old.alpha
+                # The rows are weighed again once the next tree is dropped.
+                for tree in (new._replace(alpha=-new.alpha), old):
+                    self._add(tree, weigh=False)
+            loss = min(loss, new_loss)
+        self._weigh()
 
     def forest(self) -> Forest:
         of_products = self._settings.learner == "product"
@@ -125,9 +131,9 @@ class Booster:
     def _weigh(self) -> None:
         self._add(self._batch.tree(0)._replace(alpha=0))
 
-    def _add(self, tree: GrownTree) -> None:
+    def _add(self, tree: GrownTree, weigh: bool = True) -> None:
         arguments = (self._bins, tree, self._weighting, self._state, self._workspace.routes)
-        self._rescale(self._team.run(trees.add_one_tree, *arguments))
+        self._rescale(self._team.run(trees.add_one_tree, *arguments, weigh))
 
     def _rescale(self, log_scale: float) -> None:
         self._weighting = self._weighting._replace(log_scale=log_scale)

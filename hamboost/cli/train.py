@@ -52,7 +52,7 @@ def train(
     window: Annotated[int | Literal["whole", "rows"] | None, DATA] = None,
     hop: Annotated[int | None, DATA] = None,
     trees: Annotated[int | None, TREES] = None,
-    learner: Annotated[Literal["tree", "product"], TREES] = "tree",
+    learner: Annotated[Literal["tree", "product"] | None, TREES] = None,
     nodes: Annotated[int | None, TREES] = None,
     learning_rate: Annotated[float | None, TREES] = None,
     votes: Annotated[Literal["independent", "mirrored"] | None, TREES] = None,
@@ -112,7 +112,7 @@ def train(
     trees
         The number of trees; in a search or under a budget, the most.
     learner
-        Boost trees, or products of stumps.
+        Boost trees, or products of stumps. Unless it is given, only a budget tries both.
     nodes
         The most splits in a tree, or tests in a product; 1 gives stumps.
     learning_rate

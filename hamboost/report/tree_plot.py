@@ -44,13 +44,17 @@ def tree(model: Model, index: int = 0, ax: Axes | None = None) -> Figure:
     if drawn.is_product and tests:  # drawn as one test, of them all
         lines = [each.replace("\n", " ") for each in tests]
         tests = ["\n".join(["An odd number of", *lines])]
-    spare_rows = max(tests[0].count("\n") * _ROWS_PER_LINE - 1, 0) if drawn.is_product and tests else 0
+    spare_rows = (
+        max(tests[0].count("\n") * _ROWS_PER_LINE - 1, 0) if drawn.is_product and tests else 0
+    )
     box_width = 0.8 * inches("\n".join(tests).split("\n")) + 0.2
     branches = _Branches(axes, drawn, tests, box_width, edges[0])
     branches.draw(_Subtree(0, 0, len(tests)), level=0)
     ends = branches.ends
     if ax is None:
-        figure.set_figheight(0.3 + upright * 0.8 * inches(names) + _ROW_HEIGHT * (len(ends) + 0.6 + spare_rows))
+        figure.set_figheight(
+            0.3 + upright * 0.8 * inches(names) + _ROW_HEIGHT * (len(ends) + 0.6 + spare_rows)
+        )
 
     votes = class_scores(drawn.votes[[end.leaf for end in ends]].astype(np.int32), model.multilabel)
     shown = np.where([[end.size == 0] for end in ends], votes[:, : len(names)], np.nan)

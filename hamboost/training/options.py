@@ -10,7 +10,14 @@ import numpy as np
 from hamboost import limits
 from hamboost.errors import InputError
 from hamboost.model.target import InputType
-from hamboost.trainer.settings import Learner, Loss, Settings, VoteRule, require_integer, require_positive
+from hamboost.trainer.settings import (
+    Learner,
+    Loss,
+    Settings,
+    VoteRule,
+    require_integer,
+    require_positive,
+)
 from hamboost.windows.copies import CopyKind
 
 DEFAULT_EXIT_SHARE = 0.001

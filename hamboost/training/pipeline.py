@@ -25,7 +25,7 @@ from hamboost.trainer.selection.defaults import (
     paper_settings,
 )
 from hamboost.trainer.selection.early_exit import fit_early_exit, safe_exit
-from hamboost.trainer.selection.folds import Split, make_splits
+from hamboost.trainer.selection.folds import MAX_HELD_OUT_ROWS, Split, make_splits
 from hamboost.trainer.selection.search import Choice, Search
 from hamboost.trainer.selection.validation import HeldOut, Validation, validate
 from hamboost.trainer.settings import Settings
@@ -41,6 +41,7 @@ if TYPE_CHECKING:
 N_FOLDS, SMALL_SEARCH_FOLDS = 5, 10
 # Only as many folds are used as hold out so many rows: see docs/tuning.md.
 HELD_OUT_ROWS, SEARCH_HELD_OUT_ROWS, BUDGET_HELD_OUT_ROWS = 800, 3_500, 5_000
+BUDGET_ERRORS, QUICK_TREES = 20, 50
 SHARE_OF_TIME_FOR_SEARCH = 0.8  # the rest is for the fit on all rows
 SMALL_CHIP_FLASH = 128 << 10
 
@@ -65,7 +66,7 @@ def train(
     options = _within_the_chip(problem, options)
     schema, rows, target = problem.schema, problem.rows, _target(problem, options)
     needs_splits = options.chooses or options.validate or options.early_exit or outside
-    splits: Sequence[Split] = _splits(options, rows, run.seed, outside) if needs_splits else []
+    splits: Sequence[Split] = _splits(options, problem, run, outside) if needs_splits else []
     bank, banked = _bank(problem, options, run, earlier), None
     if bank and options.has_budget and not _affords_filters(problem, bank, target, options):
         bank, options = None, replace(options, pairs=bool(options.pairs), copies=None)
@@ -205,7 +206,8 @@ def _target(problem: Problem, options: Options) -> Target | None:
     return (target_of_budget if options.has_budget else Target)(options.mcu, input)
 
 
-def _splits(options: Options, rows: Rows, seed: int, outside: Problem | None) -> list[Split]:
+def _splits(options: Options, problem: Problem, run: Run, outside: Problem | None) -> list[Split]:
+    rows, seed = problem.rows, run.seed
     if outside:
         return [Split(rows, None, outside=outside.rows)]
     if options.search:
@@ -216,9 +218,20 @@ def _splits(options: Options, rows: Rows, seed: int, outside: Problem | None) ->
         # A share of changed labels can only be told from several rows' worth of it.
         for_exit = math.ceil(3 / options.early_exit) if options.early_exit else 0
         splits = make_splits(rows, N_FOLDS, seed, max(wanted, for_exit))
+        if options.has_budget and 0 < len(splits) < N_FOLDS and not problem.schema.recipe:
+            wanted = _rows_for_enough_errors(splits[0], run)
+            splits = max(splits, make_splits(rows, N_FOLDS, seed, wanted), key=len)
     if not splits:
         raise InputError("nothing is left to validate on: each group is a copy of another")
     return splits
+
+
+def _rows_for_enough_errors(split: Split, run: Run) -> int:
+    """With only a few errors to count, a budget's many choices would follow noise."""
+    rows, held_out = split.parts()
+    forest = fit_forest(rows, default_settings(rows), QUICK_TREES, run.aside())
+    error = validate([HeldOut(forest, held_out)], split, None).error
+    return min(math.ceil(BUDGET_ERRORS / max(error, 1e-9)), MAX_HELD_OUT_ROWS)
 
 
 def _start_clock(options: Options, rows: Rows, run: Run) -> float:
@@ -248,7 +261,7 @@ def _search(
         if schema.recipe and splits[0].rows.copies:
             return SignalSearch(splits, run, SignalFitter(budget, options, finish, schema.recipe))
         return BudgetSearch(splits, run, Fitter(budget, options, finish))
-    kind = strategies.search_for(splits[0].rows, bool(options.search), bool(options.paper))
+    kind = strategies.search_for(splits[0].rows, base, bool(options.search), bool(options.paper))
     return kind(splits, run, base, options.given, options.n_trees)
 
 

@@ -93,6 +93,7 @@ def product_of_stumps(X, G, n_tests):
         others = np.prod([np.ones(G.shape), *factors[:term], *factors[term + 1 :]], axis=0)
         stump = best_stump(X, G * others, mirrored=True)
         if stump.edge < edge + TIE:
-            return np.prod(factors, axis=0), unique and stump.edge < edge + 1e-12
+            break
         edge, unique = stump.edge, unique and stump.unique
         factors[term] = np.where(stump.right[:, None], stump.right_votes, stump.left_votes)
+    return np.prod(factors, axis=0), unique and stump.edge < edge + 1e-12

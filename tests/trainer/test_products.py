@@ -74,7 +74,9 @@ def test_each_round_is_the_oracles(seed):
 def test_products_learn_a_parity_the_same_on_any_threads():
     (X, y), (X_new, y_new) = parity_table(60_000), parity_table(500, seed=1)
     one, two = (
-        HamBoostClassifier(20, learner="product", subsample=1.0, max_features=1.0, n_jobs=n).fit(X, y)
+        HamBoostClassifier(20, learner="product", subsample=1.0, max_features=1.0, n_jobs=n).fit(
+            X, y
+        )
         for n in (1, 2)
     )
     assert one.model_ == two.model_ and one.score(X_new, y_new) > 0.97
@@ -83,7 +85,7 @@ def test_products_learn_a_parity_the_same_on_any_threads():
 @pytest.mark.parametrize("options", [{}, {"paper": True, "search": True}, {"flash": "1k"}])
 def test_validation_finds_the_number_of_tests(options):
     X, y = parity_table(700)
-    most = {"n_estimators": 100, "early_stopping": True}
+    most = {"n_estimators": 100, "early_stopping": True, "max_features": 1.0}
     fitted = HamBoostClassifier(learner="product", **most, **options).fit(X, y)
     assert fitted.model_.forest.of_products and fitted.settings_.n_nodes >= 3
     assert fitted.score(*parity_table(500, seed=1)) > 0.9

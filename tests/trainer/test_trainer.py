@@ -151,11 +151,11 @@ def test_refitting_never_raises_the_loss():
     booster, losses = Booster(rows, settings, seed=0), []
     for _ in range(10):
         booster.boost()
-    for index in [*range(10)] * 3:
+    for _ in range(8):
         logits = outputs(booster.forest(), rows) * settings.unit / 2
         each = np.log(np.exp(logits).sum(axis=1)) - logits[np.arange(600), rows.labels]
         losses.append(each @ rows.weights)
-        booster.refit(index)
+        booster.refit()
     assert (np.diff(losses) < 1e-3).all()
     assert losses[-1] < 0.99 * losses[0]
 

@@ -74,6 +74,16 @@ def _add_votes(
 
 
 @subroutine
+def _add_to_block(
+    bins: Bins, tree: GrownTree, relative: bool, state: RowState, block: int, leaves: Array
+) -> None:
+    start, stop = block_rows(state, block)
+    true_class, scores = state.true_class[start:stop], state.scores[start:stop]
+    _route(bins, tree.nodes, start, stop, leaves)
+    _add_votes(scores.shape[1], tree, leaves, relative, true_class, scores)
+
+
+@subroutine
 def add_tree(
     member: Member,
     bins: Bins,
@@ -86,17 +96,13 @@ def add_tree(
 
     Gives the weighting of the new weights, whose scale keeps their mean near 1.
     """
-    leaves, width = routes[member.rank], state.scores.shape[1]
     first, end = share(member, len(state.block_weight))
     mean, pending = mean_weight(state), True
     while meet(member):
         weighting = divided_by(weighting, mean)
         for block in range(first, end):
             if pending:
-                start, stop = block_rows(state, block)
-                true_class, scores = state.true_class[start:stop], state.scores[start:stop]
-                _route(bins, tree.nodes, start, stop, leaves)
-                _add_votes(width, tree, leaves, weighting.relative, true_class, scores)
+                _add_to_block(bins, tree, weighting.relative, state, block, routes[member.rank])
             weigh_block(state, weighting, block)
         meet(member)
         mean, pending = mean_weight(state), False
@@ -113,8 +119,14 @@ def add_one_tree(
     weighting: Weighting,
     state: RowState,
     routes: Array,
+    weigh: bool,
 ) -> float:
-    return add_tree(member, bins, tree, weighting, state, routes).log_scale
+    if weigh:
+        return add_tree(member, bins, tree, weighting, state, routes).log_scale
+    first, end = share(member, len(state.block_weight))
+    for block in range(first, end):
+        _add_to_block(bins, tree, weighting.relative, state, block, routes[member.rank])
+    return weighting.log_scale
 
 
 def to_forest(trees: Sequence[GrownTree], bins: Bins, n_outputs: int, of_products: bool) -> Forest:

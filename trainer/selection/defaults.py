@@ -15,6 +15,7 @@ NODES_FOR_MANY, NODES_FOR_TWO = 1 / 2.5, 1 / 12
 SAMPLE_FOR_MANY, SAMPLE_FOR_TWO = 40, 80
 FEATURES_PER_ROOT_OF_COLUMNS = 2.5
 FAST_RATE, SLOW_RATE = 0.7, 0.4
+PAIRED_FEATURES, MOST_ADDED_FEATURES, PAIRED_RATE = 3, 40, 0.45
 SMALL_TABLE_ROWS = 1_000  # these need varied trees more than strong ones
 HISTOGRAM_CELLS = 40_000  # with more, scanning a node's histograms outweighs building them
 MIN_DEFAULT_BINS = 32
@@ -31,9 +32,13 @@ def default_settings(rows: Rows, **given: Any) -> Settings:
     sample_rows = math.sqrt(n_rows) * (SAMPLE_FOR_MANY if many else SAMPLE_FOR_TWO)
     features = FEATURES_PER_ROOT_OF_COLUMNS * math.sqrt(n_columns)
     features = min(features, (0.4 if small else 0.7) * n_columns)
+    rate = FAST_RATE if many and not small else SLOW_RATE
+    if many and not small and given.get("pairs"):  # which are many, and each a stronger cut
+        features = min(PAIRED_FEATURES * features, features + MOST_ADDED_FEATURES)
+        rate = PAIRED_RATE
     settings = Settings(
         n_nodes=min(max(2 ** round(math.log2(nodes)), 4), 64),
-        learning_rate=FAST_RATE if many and not small else SLOW_RATE,
+        learning_rate=rate,
         votes="independent",
         loss="softmax" if many else "logistic",
         # A tree must see columns interact.

@@ -16,16 +16,35 @@ from hamboost.trainer.rows import Rows
 from hamboost.trainer.selection.defaults import BANK_TREES, SMALL_TABLE_ROWS
 from hamboost.trainer.selection.folds import Split
 from hamboost.trainer.selection.search import Choice, Search
-from hamboost.trainer.selection.validation import BANK_RULE, PAPER_RULE, HeldOut, Trial, extend
+from hamboost.trainer.selection.validation import (
+    BANK_RULE,
+    PAPER_RULE,
+    PATIENT_RULE,
+    HeldOut,
+    Trial,
+    extend,
+)
 from hamboost.trainer.settings import Settings
 from hamboost.windows.copies import CopyKind
 
-FIRST_HORIZON = 200
+FIRST_HORIZON, LAP_TREES = 200, 100
 DEFAULT_MOST_TREES, SEARCH_MOST_TREES, SCREENING_TREES = 800, 3_200, 400
 # An entrant goes no further once its error is over this many times the leader's.
-DEFAULT_DROP, SCREENING_DROP, FINAL_DROP, PAPER_DROP = 1.15, 1.3, 1.08, 1.5
+DEFAULT_DROP, SCREENING_DROP, PAPER_DROP = 1.15, 1.3, 1.5
 SLOWER, MOST_ROWS_FOR_SLOW, WIDE_TABLE_COLUMNS = 3, 10_000, 100
-JITTERS = (0.2, 0.0, 0.4)
+MOST_PRODUCTS = 3_200
+# Jitter comes last, as it slows every later fit.
+SEARCHED = (
+    "pairs",
+    "copies",
+    "n_nodes",
+    "max_features",
+    "learning_rate",
+    "loss",
+    "votes",
+    "jitter",
+)
+JITTERS = (0.0, 0.2)
 PAPER_SIZES = {"tree": (1, 2, 4, 8, 16, 32, 64), "product": (2, 3, 5, 8, 12)}
 
 
@@ -59,10 +78,12 @@ class SettingsSearch(Search[Settings]):
         again = partial(fit_forest, settings=settings, n_trees=len(forest), run=run.aside())
         return Choice(forest, settings, parts, again)
 
-    def race(self, entrants: Iterable[Settings], most_trees: int, drop: float) -> None:
+    def race(
+        self, entrants: Iterable[Settings], most_trees: int, drop: float, first: int | None = None
+    ) -> None:
         """Double each entrant's trees for as long as its lowest error lies near their end."""
         field = running = list(dict.fromkeys(entrants))
-        horizon = min(FIRST_HORIZON, most_trees)
+        horizon = min(first or FIRST_HORIZON, most_trees)
         while running and not self.run.deadline.passed:
             stage = f"Validating {counted(len(running), 'setting')} at {horizon} trees"
             self.advance(running, horizon, stage)
@@ -96,11 +117,20 @@ class DefaultSearch(SettingsSearch):
         return min(tied, key=lambda each: (each.pairs != self._base.pairs, each.n_nodes))
 
     def explore(self) -> None:
-        base = self._base
+        self.race(self._entrants(), self._most_trees or self._usual_most, DEFAULT_DROP)
+
+    @property
+    def _usual_most(self) -> int:
+        return DEFAULT_MOST_TREES if self._base.learner == "tree" else MOST_PRODUCTS
+
+    def _entrants(self) -> Iterator[Settings]:
         changes = self._for_many() if self._rows.one_of_many else self._for_two()
-        allowed = ({k: v for k, v in change.items() if k not in self._fixed} for change in changes)
-        entrants = [replace(base, **change) for change in allowed]
-        self.race(entrants, self._most_trees or DEFAULT_MOST_TREES, DEFAULT_DROP)
+        for change in self._for_products() if self._base.learner == "product" else changes:
+            yield replace(self._base, **{k: v for k, v in change.items() if k not in self._fixed})
+
+    def _for_products(self) -> Iterator[dict[str, Any]]:
+        yield from ({}, {"n_nodes": 2}, {"n_nodes": 6}, {"pairs": False})
+        yield {"learning_rate": self._base.learning_rate / SLOWER, "n_nodes": 2}
 
     def _for_many(self) -> Iterator[dict[str, Any]]:
         size = self._base.n_nodes
@@ -120,6 +150,25 @@ class DefaultSearch(SettingsSearch):
             yield {"pairs": False}
         if n_columns > WIDE_TABLE_COLUMNS:
             yield {"max_features": min(base.max_features * 4, 1.0), "pairs": False}
+
+
+class OneLapSearch(DefaultSearch):
+    """With many classes and rows, the entrants keep their order, and more trees seldom hurt.
+    So only the winner of a short lap goes on."""
+
+    rule = PATIENT_RULE
+
+    def explore(self) -> None:
+        most = self._most_trees or DEFAULT_MOST_TREES
+        self.advance(self._entrants(), min(LAP_TREES, most), "Trying settings")
+        if self.candidates and not self.run.deadline.passed:
+            leader, first = super().winner, min(4 * LAP_TREES, most)
+            self.race([leader], most, DEFAULT_DROP, first)
+
+    @property
+    def winner(self) -> Settings:
+        furthest = max(self.candidates, key=lambda each: self.candidates[each].horizon)
+        return furthest if self.candidates[furthest].horizon > LAP_TREES else super().winner
 
 
 class BankSearch(SettingsSearch):
@@ -153,7 +202,7 @@ class PaperDefaultSearch(DefaultSearch):
     rule = PAPER_RULE
 
     def explore(self) -> None:
-        self.race([self._base], self._most_trees or DEFAULT_MOST_TREES, DEFAULT_DROP)
+        self.race([self._base], self._most_trees or self._usual_most, DEFAULT_DROP)
 
 
 class PaperSearch(SettingsSearch):
@@ -172,32 +221,23 @@ class WideSearch(SettingsSearch):
     def explore(self) -> None:
         most, leader = self._most_trees or SEARCH_MOST_TREES, self._base
         horizon = min(SCREENING_TREES, most)
-        # Jitter seldom loses, but its gain is often too small for validation to see: start with it.
-        if "jitter" not in self._fixed and self._can_jitter:
-            leader = replace(leader, jitter=JITTERS[0])
-        self.race([self._base, leader], horizon, SCREENING_DROP)
-        for name in (
-            "pairs",
-            "copies",
-            "jitter",
-            "n_nodes",
-            "max_features",
-            "learning_rate",
-            "loss",
-        ):
+        self.race([leader], horizon, SCREENING_DROP)
+        for name in SEARCHED:
             if name not in self._fixed and leader in self.candidates:
-                rivals = (replace(leader, **{name: each}) for each in self._others(name, leader))
-                field = [leader, *rivals]
-                self.race(field, horizon, SCREENING_DROP)
-                best = self.ranking(field)[0]
-                if not self.candidates[best].ties_with(self.candidates[leader]):
-                    leader = best
-        if leader in self.candidates:
-            finalists = [leader, self.winner]
-            # Mirrored votes start slowly, so the short runs cannot judge them.
-            if "votes" not in self._fixed and self._rows.n_outputs > 1:
-                finalists.append(replace(leader, votes="mirrored"))
-            self.race(finalists, most, FINAL_DROP)
+                rivals = [replace(leader, **{name: each}) for each in self._others(name, leader)]
+                self.race([leader, *rivals], horizon, SCREENING_DROP)
+                # The gain of jitter is often too small for validation to see, so it wins a tie.
+                best = self.ranking([leader, *rivals])[0]
+                usual = next(iter(self.ranking(rivals)), leader) if name == "jitter" else leader
+                leader = usual if self.candidates[best].ties_with(self.candidates[usual]) else best
+        if leader in self.candidates and not self.run.deadline.passed:
+            self.race([leader], most, SCREENING_DROP, min(4 * horizon, most))
+
+    @property
+    def winner(self) -> Settings:
+        """The one that was run out, if there was time."""
+        furthest = max(each.horizon for each in self.candidates.values())
+        return next(each for each in self.ranking() if self.candidates[each].horizon == furthest)
 
     @property
     def _can_jitter(self) -> bool:
@@ -207,28 +247,34 @@ class WideSearch(SettingsSearch):
     def _others(self, name: str, leader: Settings) -> Iterator[Any]:
         if name == "n_nodes":
             sizes = (leader.n_nodes // 8, leader.n_nodes // 2, leader.n_nodes * 3)
-            yield from (max(size, 1) for size in sizes if size < len(self._rows))
+            most = limits.MAX_PRODUCT_TESTS if leader.learner == "product" else len(self._rows) - 1
+            yield from (max(size, 1) for size in sizes if size <= most)
         elif name == "pairs":
             yield not leader.pairs
         elif name == "copies":
             yield from self._kinds_of_copy()
         elif name == "jitter" and self._can_jitter:
-            yield from (None, *JITTERS)
+            yield from JITTERS
         elif name == "max_features":
             yield from (leader.max_features / 2, min(leader.max_features * 2, 1.0))
         elif name == "learning_rate":
             yield leader.learning_rate / 2
         elif name == "loss":
             yield "exponential"
+        elif name == "votes" and self._rows.n_outputs > 1:
+            yield "mirrored"
 
 
 class WideBankSearch(WideSearch):
     rule = BANK_RULE
 
 
-def search_for(rows: Rows, search: bool, paper: bool) -> type[SettingsSearch]:
+def search_for(rows: Rows, base: Settings, search: bool, paper: bool) -> type[SettingsSearch]:
     if paper:
         return PaperSearch if search else PaperDefaultSearch
     if rows.copies:
         return WideBankSearch if search else BankSearch
-    return WideSearch if search else DefaultSearch
+    if search:
+        return WideSearch
+    is_large = rows.one_of_many and len(rows) > SMALL_TABLE_ROWS
+    return OneLapSearch if is_large and base.learner == "tree" else DefaultSearch

@@ -35,6 +35,7 @@ class Rule(NamedTuple):
 
 PAPER_RULE = Rule(min_trees=51, spacing=1.0, softness=0.0, patience=0.8, optimism=0.0)
 STEADY_RULE = Rule(min_trees=40, spacing=1.07, softness=0.15, patience=0.5, optimism=0.5)
+PATIENT_RULE = Rule(min_trees=40, spacing=1.2, softness=0.2, patience=0.5, optimism=1.5)
 # Users have few takes, so only wide margins on all of them show that more trees would add nothing.
 BANK_RULE = Rule(min_trees=100, spacing=1.15, softness=0.3, patience=0.5, optimism=1.0)
 

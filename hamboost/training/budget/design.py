@@ -14,7 +14,7 @@ from hamboost.trainer.jitter import augment, n_copies
 from hamboost.trainer.rows import Rows
 from hamboost.trainer.selection.defaults import SMALL_TABLE_ROWS, default_settings
 from hamboost.trainer.selection.validation import HeldOut
-from hamboost.trainer.settings import Settings
+from hamboost.trainer.settings import Learner, Settings
 from hamboost.training.budget.limits import Budget, Cost
 from hamboost.training.budget.refitting import Load, fit_compact
 from hamboost.training.budget.shortlist import Shortlist
@@ -27,6 +27,8 @@ PILOT_TREES, PAIRED_PILOT_TREES, PILOT_NODES = 150, 400, 8
 TYPICAL_CODE_BYTES, TYPICAL_STEP_INSTRUCTIONS = 400, 25
 PAIR_CODE_BYTES, BYTES_PER_PAIR = 50, 2
 WORK_PER_ROUND = 1e6  # what a round costs however few the rows
+WORK_TO_WEIGH = 12  # for each row and class, where searching one column takes 1
+WORK_PER_TEST = 0.4  # of a product, where a tree takes 1
 # Given enough rows, a small model needs the best cut more than variety: it sees more columns.
 FEATURES_PER_ROOT_OF_COLUMNS = 7
 
@@ -42,6 +44,8 @@ class Design:
     jitter: float | None = None
     share: float = 1.0  # of the budget
     shortlist: Shortlist | None = None  # for recordings
+    learner: Learner = "tree"
+    sees_all: bool = False  # each tree sees every row, and not a sample
 
 
 class PilotedRows(NamedTuple):
@@ -89,11 +93,14 @@ class Fitter:
 
     def expected_trees(self, design: Design, rows: Rows) -> float:
         """A rough count, for the choices that come before the first tree."""
-        node_bits = design.vocabulary.bits_per_node(self.n_columns(design, rows)) + rows.n_outputs
-        tree_bits = design.n_nodes * (node_bits + math.log2(design.n_nodes)) + rows.n_outputs
-        n_trees = 8 * self.room_for_trees(design) / tree_bits
+        node_bits: float = design.vocabulary.bits_per_node(self.n_columns(design, rows))
+        path: float = design.n_nodes
+        if design.learner == "tree":  # whose nodes each add a leaf, and name their split
+            path = math.log2(design.n_nodes)
+            node_bits += rows.n_outputs + path
+        n_trees = 8 * self.room_for_trees(design) / (design.n_nodes * node_bits + rows.n_outputs)
         if self.budget.instructions:
-            per_tree = TYPICAL_STEP_INSTRUCTIONS * (math.log2(design.n_nodes) + 3)
+            per_tree = TYPICAL_STEP_INSTRUCTIONS * (path + 3)
             n_trees = min(n_trees, self.budget.instructions / per_tree)
         return min(max(n_trees * design.share, 1), self.max_trees)
 
@@ -105,7 +112,9 @@ class Fitter:
             settings.n_features(self.n_columns(design, rows) + design.vocabulary.n_pairs)
             * settings.subsample
         )
-        per_pair = 8 * copies + searched * math.sqrt(copies)
+        if design.learner == "product":
+            searched *= (design.n_nodes + 1) * WORK_PER_TEST
+        per_pair = WORK_TO_WEIGH * copies + searched * math.sqrt(copies)
         per_tree = len(rows) * max(padded_width(rows.n_outputs), 8) * per_pair + WORK_PER_ROUND
         return per_tree * self.expected_trees(design, rows) * (1 + design.passes)
 
@@ -113,12 +122,15 @@ class Fitter:
         n_columns = rows.features.shape[1] + design.vocabulary.n_pairs
         n_trees = self.expected_trees(design, rows)
         chosen = {
+            "learner": design.learner,
             "n_nodes": design.n_nodes,
             "learning_rate": min(design.strength / math.sqrt(n_trees), 4.0),
             "alpha_bits": design.alpha_bits,
             "jitter": design.jitter,
             "pairs": design.vocabulary.n_pairs > 0,
         }
+        if design.sees_all:
+            chosen["subsample"] = 1.0
         if len(rows) > SMALL_TABLE_ROWS:
             chosen["max_features"] = min(FEATURES_PER_ROOT_OF_COLUMNS / math.sqrt(n_columns), 0.9)
         return default_settings(rows, **(chosen | self.options.given))

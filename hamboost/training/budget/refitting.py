@@ -34,7 +34,5 @@ def fit_compact(booster: Booster, load: Load, max_trees: int, passes: int, run: 
         if done in (0, passes - 1):
             fill(booster, load, max_trees)
         run.progress("Refitting", done, passes)
-        for index in range(len(booster)):
-            if not run.deadline.passed:
-                booster.refit(index)
+        booster.refit(goes_on=lambda: not run.deadline.passed)
     fill(booster, load, max_trees)

@@ -8,11 +8,12 @@ from functools import partial
 import numpy as np
 
 from hamboost.errors import InputError
+from hamboost.limits import MAX_PRODUCT_TESTS
 from hamboost.model.forest import Forest
 from hamboost.trainer.fitting import Run, fit_forest
 from hamboost.trainer.jitter import n_copies
 from hamboost.trainer.rows import Rows
-from hamboost.trainer.selection.defaults import SMALL_TABLE_ROWS
+from hamboost.trainer.selection.defaults import PRODUCT_TESTS, SMALL_TABLE_ROWS
 from hamboost.trainer.selection.folds import Split, thin_out
 from hamboost.trainer.selection.search import Choice, Search
 from hamboost.trainer.selection.validation import STEADY_RULE, HeldOut, Trial, noise_in
@@ -24,10 +25,12 @@ from hamboost.training.budget.vocabulary import Vocabulary
 
 # docs/tuning.md has what the constants here are worth.
 # In the units of Fitter.work, of which one core does several billion a second.
-WORK_PER_FIT, WORK_PER_SEARCH = 1.2e11, 7e11
+WORK_PER_FIT, WORK_PER_SEARCH, WORK_FOR_PRODUCTS = 1.2e11, 3.5e11, 1.5e11
+MOST_PRODUCTS = 700
 SEARCH_PASSES, FINAL_PASSES = 3, 40
 JITTER = 0.2
-STRENGTH_STEP = 1.5
+STRENGTH_STEP, PRODUCT_STRENGTH = 1.5, 0.7
+SHORT_ENSEMBLES, SHORT_SLOWER = ((1, 2), (1, 16), (8, 4), (32, 4)), 2  # trees, and their nodes
 MAX_NODES = 256
 TREES_TO_GROW = 100
 FLASH_PER_PAIR = 48
@@ -70,6 +73,7 @@ class BudgetSearch(Search[Design]):
             raise InputError(f"no model fits on {fitter.budget.mcu}: the smallest needs {needs}")
         self._folds = list(map(self._fold, splits))
         self._rows, self._work = self._folds[0][0].rows, 0.0
+        self._allowance, self._final_passes = WORK_PER_SEARCH, 0
         self._code: dict[Design, int] = {}
         self.best = self._first_guess()
 
@@ -79,7 +83,8 @@ class BudgetSearch(Search[Design]):
         fitter, forests = self._fitter, self.candidates[self.best].forests()
         parts = [HeldOut(each, fold[1]) for each, fold in zip(forests, self._folds, strict=True)]
         code = fitter.cost(forests[0]).code
-        booster = fitter.fit(self.best, self._fitter.piloted(rows, run), code, run)
+        design = replace(self.best, passes=max(self.best.passes, self._final_passes))
+        booster = fitter.fit(design, self._fitter.piloted(rows, run), code, run)
         while fitter.budget.breaches(cost := fitter.cost(booster.forest(), parts)):
             if len(booster) == 1:
                 stump = self._fit_stump
@@ -101,27 +106,70 @@ class BudgetSearch(Search[Design]):
         ).forest()
 
     def explore(self) -> None:
-        kinds: tuple[Vocabulary, ...] = (
-            Vocabulary("shared", 4),
-            Vocabulary("tests", 6),
-            Vocabulary("tests", 3),
-        )
-        # Where the nodes name their column, its bits hold as many pairs as they have room for.
-        n_columns = self._rows.features.shape[1]
-        wanted = n_columns + self._fitter.budget.flash // FLASH_PER_PAIR
-        n_pairs = max(2 ** math.ceil(math.log2(wanted)) - n_columns, 1)
-        paired = (Vocabulary("shared", 4, n_pairs), Vocabulary("tests", 7, 1 << 7))
-        kinds = {None: kinds + paired, True: paired, False: kinds}[self._fitter.options.pairs]
-        guesses = [replace(self.best, vocabulary=vocabulary) for vocabulary in kinds]
+        guesses = [replace(self.best, vocabulary=each) for each in self._vocabularies()]
         self._evaluate(guesses)
         self.best = min(guesses, key=self._error)
-        for field in ("strength", "n_nodes", "vocabulary", "alpha_bits", "strength", "share"):
+        self._step(self._short_designs())
+        self._climb("strength", "n_nodes", "vocabulary", "alpha_bits", "strength", "share")
+        if "jitter" not in self._given and n_copies(self._rows):
+            self._step([replace(self.best, jitter=JITTER)])
+        # Products come last, as they take longest to fit.
+        self._allowance = self._work + WORK_FOR_PRODUCTS
+        if self._step(self._products()):
+            self._climb("pairs", "strength")
+        self._polish()
+
+    def _climb(self, *fields: str) -> None:
+        for field in fields:
             if SETTING_OF_FIELD.get(field, field) not in self._given:
                 while self._step(self._neighbours(field)):
                     pass
-        if "jitter" not in self._given and n_copies(self._rows):
-            self._step([replace(self.best, jitter=JITTER)])
-        self._step([self._affordable(replace(self.best, passes=FINAL_PASSES), WORK_PER_FIT)])
+
+    def _vocabularies(self) -> list[Vocabulary]:
+        single = [Vocabulary("shared", 4), Vocabulary("tests", 6), Vocabulary("tests", 3)]
+        paired = [Vocabulary("shared", 4, self._n_pairs), Vocabulary("tests", 7, 1 << 7)]
+        return {None: single + paired, True: paired, False: single}[self._fitter.options.pairs]
+
+    @property
+    def _n_pairs(self) -> int:
+        """Where the nodes name their column, its bits hold as many pairs as they have room for."""
+        n_columns = self._rows.features.shape[1]
+        wanted = n_columns + self._fitter.budget.flash // FLASH_PER_PAIR
+        return int(max(2 ** math.ceil(math.log2(wanted)) - n_columns, 1))
+
+    def _short_designs(self) -> Iterator[Design]:
+        """One tree, and a few. Every budget tries the same ones, since rows that drift or are
+        noisy can favour them by far, and steps from a full budget would not find them."""
+        tests = Vocabulary("tests", 8, bool(self._fitter.options.pairs) << 8)
+        for n_trees, n_nodes in SHORT_ENSEMBLES:
+            design = replace(self._first_guess(), vocabulary=tests, share=1.0, sees_all=True)
+            design = replace(design, n_nodes=self._given.get("n_nodes", n_nodes))
+            share = n_trees / self._fitter.expected_trees(design, self._rows)
+            if share < self.best.share / 2:
+                yield replace(design, share=share, strength=design.strength / SHORT_SLOWER)
+
+    def _products(self) -> Iterator[Design]:
+        """Their votes take the least room, which tells where the classes are many. But a row
+        takes all their tests, and early exit stops later among them."""
+        now, is_free = self.best, not {"learner", "n_nodes", "votes"} & self._given.keys()
+        if is_free and self._rows.n_outputs > 1 and not self._fitter.options.early_exit:
+            strength = PRODUCT_STRENGTH * now.strength
+            for size in (2, 3):
+                design = replace(now, learner="product", n_nodes=size, strength=strength)
+                if self._fitter.expected_trees(design, self._rows) <= MOST_PRODUCTS:
+                    yield self._affordable(design, WORK_FOR_PRODUCTS / 3 / len(self._folds))
+
+    def _polish(self) -> None:
+        """More passes. If those that the folds can share are no loss, the last fit gets more."""
+        now = replace(self.best, passes=FINAL_PASSES)
+        thorough = self._affordable(replace(now, sees_all=True), WORK_PER_FIT)
+        if now.learner == "product" and thorough.passes >= SEARCH_PASSES:
+            now = replace(now, sees_all=True)  # a sample's noise costs them more than passes gain
+        rival = self._affordable(now, WORK_PER_FIT / len(self._folds))
+        rival = replace(rival, passes=max(rival.passes, self.best.passes))
+        self._allowance = math.inf
+        if rival == self.best or self._step([rival], favoured=True):
+            self._final_passes = self._affordable(now, WORK_PER_FIT).passes
 
     def _first_guess(self) -> Design:
         strength = 4.5 if self._rows.one_of_many else 1.5
@@ -131,32 +179,35 @@ class BudgetSearch(Search[Design]):
         expected_trees = partial(self._fitter.expected_trees, rows=self._rows)
         while design.n_nodes < largest and expected_trees(design) > TREES_TO_GROW:
             design = replace(design, n_nodes=2 * design.n_nodes)
+        if self._given.get("learner") == "product":
+            strength *= PRODUCT_STRENGTH
+            design = replace(design, learner="product", n_nodes=PRODUCT_TESTS, strength=strength)
         design = replace(design, n_nodes=self._given.get("n_nodes", design.n_nodes))
         most_trees = min(FIRST_GUESS_TREES, len(self._rows) / 2 + 1)
         while expected_trees(design) > most_trees:
             design = replace(design, share=design.share / 2)
-        return self._affordable(design, WORK_PER_SEARCH / 25 / len(self._folds))
+        return self._affordable(design, WORK_PER_SEARCH / 15 / len(self._folds))
 
     def _affordable(self, design: Design, work: float) -> Design:
         """With no more passes than this much work pays for."""
         per_pass = self._fitter.work(replace(design, passes=0), self._rows)
         return replace(design, passes=min(design.passes, max(int(work / per_pass) - 1, 0)))
 
-    def _step(self, designs: Iterable[Design]) -> bool:
-        """Move to the best of these, if it is better. A smaller one need only be as good."""
+    def _step(self, designs: Iterable[Design], favoured: bool = False) -> bool:
+        """Move to the best of these, if it is better. A smaller one need only be as good,
+        and a `favoured` one no worse than chance would make it."""
         now, work = self.best, partial(self._fitter.work, rows=self._rows)
         rivals = [
             design
             for design in designs
             if design not in self.candidates and work(design) <= max(WORK_PER_FIT, work(now))
         ]
-        if not rivals or self._work > WORK_PER_SEARCH or self.run.deadline.passed:
+        if not rivals or self._work > self._allowance or self.run.deadline.passed:
             return False
         self._evaluate(rivals)
         rival = min(rivals, key=self._error)
         noise = self._noise_between(now, rival)
         gain = self._error(now) - self._error(rival)
-        favoured = rival.passes > now.passes
         # Early exit stops sooner among few large trees than among many small ones.
         favoured |= bool(self._fitter.options.early_exit) and rival.n_nodes > now.n_nodes
         # A tie is with the lowest error yet, or a chain of them could drift far above it.
@@ -175,8 +226,12 @@ class BudgetSearch(Search[Design]):
             for factor in (1 / STRENGTH_STEP, STRENGTH_STEP):
                 yield replace(now, strength=float(f"{now.strength * factor:.2g}"))
         elif field == "n_nodes":
-            sizes = (now.n_nodes // 2, now.n_nodes * 2)
-            yield from (replace(now, n_nodes=size) for size in sizes if 1 <= size <= MAX_NODES)
+            sizes, most = (now.n_nodes // 2, now.n_nodes * 2), MAX_NODES
+            if now.learner == "product":
+                sizes, most = (now.n_nodes - 1, now.n_nodes + 1), MAX_PRODUCT_TESTS
+            yield from (replace(now, n_nodes=size) for size in sizes if 1 <= size <= most)
+        elif field == "pairs" and now.vocabulary.n_pairs:
+            yield replace(now, vocabulary=now.vocabulary._replace(n_pairs=0))
         elif field == "vocabulary":
             kind, bits, n_pairs = now.vocabulary
             for width in (width for width in (bits - 1, bits + 1) if 1 <= width <= 10):
@@ -188,7 +243,7 @@ class BudgetSearch(Search[Design]):
             if self._fitter.expected_trees(now, self._rows) >= 4:
                 yield replace(now, share=now.share / 2)
             if now.share < 1:
-                yield replace(now, share=now.share * 2)
+                yield replace(now, share=min(now.share * 2, 1.0))
 
     def _error(self, design: Design) -> float:
         return self.candidates[design].error if design in self.candidates else math.inf
@@ -213,6 +268,7 @@ class BudgetSearch(Search[Design]):
     def _code_of(self, design: Design) -> int:
         """The code's size depends mostly on the vocabulary, so link one small model for each."""
         small = Design(4, design.vocabulary, strength=3.0, passes=0, shortlist=design.shortlist)
+        small = replace(small, learner=design.learner)
         if small not in self._code:
             few = replace(self._fitter.options, n_trees=min(PROBE_TREES, self._fitter.max_trees))
             probe = replace(self._fitter, options=few).fit(

@@ -18,7 +18,10 @@ from hamboost.windows.recipe import Recipe
 
 # docs/tuning.md has what the constants here are worth.
 PILOT_TREES, PILOT_FEATURES = 400, 15
-NARROWING = (4, 1)  # each pilot keeps this many times what can be paid for
+# The pilot on the whole bank must meet each feature several times, and slowly, to rank them all.
+SURVEY_TREES, SURVEY_FEATURES, SURVEY_RATE, SURVEY_BINS = 800, 60, 0.1, 16
+MOST_SURVEYED = 0.25  # of a small family, by one tree
+SURVEY_KEEPS = 4  # times what can be paid for
 FEATURES_PER_WORK = 3
 SWAPPED_ROWS, SWAPPED_SHARE = 3_000, 0.12
 
@@ -72,21 +75,29 @@ def pilot_on(rows: Rows, run: Run, pairs: bool = False) -> Forest:
     return fit_forest(rows, replace(settings, pairs=pairs), PILOT_TREES * (1 + pairs), run.aside())
 
 
+def survey(rows: Rows, prices: Prices, run: Run) -> Doubles:
+    """What each column is worth, of those that have prices."""
+    own = rows.with_columns(prices.places)
+    share = min(SURVEY_FEATURES / len(prices.places), MOST_SURVEYED)
+    settings = bank_settings(
+        own, None, max_features=share, learning_rate=SURVEY_RATE, max_bins=SURVEY_BINS
+    )
+    return fit_forest(own, settings, SURVEY_TREES, run.aside()).importances(rows.features.shape[1])
+
+
 def shortlisted(
-    rows: Rows, shortlist: Shortlist, prices: Prices, instructions: float, run: Run
+    rows: Rows, worth: Doubles, n_features: int, prices: Prices, instructions: float, run: Run
 ) -> Rows:
-    """The rows and their copies, with only the chosen columns."""
-    n_columns, rows = rows.features.shape[1], rows.with_copies(shortlist.copies)
-    places = prices.places
+    """The rows with only the chosen columns. `worth` is from their survey."""
     # A summary is work of its own, and a filter's pass serves several features.
-    n_works = shortlist.n_features / min(len(places) / len(prices.instructions), FEATURES_PER_WORK)
-    for times in NARROWING:
-        worth = np.zeros(n_columns)
-        worth[places] = pilot_on(rows.with_columns(places), run).importances(len(places))
-        places = prices.affordable(worth, times * n_works, times * instructions)
+    n_works = n_features / min(len(prices.places) / len(prices.instructions), FEATURES_PER_WORK)
+    places = prices.affordable(worth, SURVEY_KEEPS * n_works, SURVEY_KEEPS * instructions)
+    worth = np.zeros_like(worth)
+    worth[places] = pilot_on(rows.with_columns(places), run).importances(len(places))
+    places = prices.affordable(worth, n_works, instructions)
     rows = _with_swaps(rows.with_columns(places), run.seed)
     worth = pilot_on(rows, run).importances(len(places))
-    return rows.with_columns(np.sort(np.argsort(-worth, kind="stable")[: shortlist.n_features]))
+    return rows.with_columns(np.sort(np.argsort(-worth, kind="stable")[:n_features]))
 
 
 def _with_swaps(rows: Rows, seed: int) -> Rows:

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from hamboost._support.arrays import Doubles
 from hamboost.chips import bounds
 from hamboost.chips.catalog import chip_named
 from hamboost.model.forest import Forest
@@ -18,7 +19,7 @@ from hamboost.trainer.selection.validation import SOFT
 from hamboost.trainer.settings import Settings
 from hamboost.training.budget.design import TYPICAL_CODE_BYTES, Design, Fitter, PilotedRows
 from hamboost.training.budget.search import SETTING_OF_FIELD, STUMP, BudgetSearch
-from hamboost.training.budget.shortlist import Prices, Shortlist, pilot_on, shortlisted
+from hamboost.training.budget.shortlist import Prices, Shortlist, pilot_on, shortlisted, survey
 from hamboost.training.budget.vocabulary import Vocabulary
 from hamboost.windows.copies import CopyKind
 from hamboost.windows.features import Filtered, Summary
@@ -27,6 +28,7 @@ from hamboost.windows.recipe import Recipe
 
 # docs/tuning.md has what the constants here are worth.
 NODES, STRENGTH, ALPHA_BITS, CUT_BITS, FEATURES_FOR_A_TREE = 4, 10.0, 4, 1, 20
+FEWEST_TREES = 200  # where so many do not fit, they are half the size
 FEATURES_SHARE = 0.45  # of the flash that the code leaves
 PAIRS_SHARE = 0.4  # of the features
 BYTES_PER_FEATURE = 6  # its thresholds, their count, and its part of a filter
@@ -48,6 +50,7 @@ class SignalFitter(Fitter):
     bank: Recipe
     # Each shortlist on the rows of each fold. Holding the rows keeps their id in use.
     _made: dict[tuple[int, Shortlist, int], tuple[Rows, PilotedRows]] = field(default_factory=dict)
+    _surveys: dict[tuple[int, type[Feature], CopyKind], Doubles] = field(default_factory=dict)
 
     @property
     def max_trees(self) -> int:
@@ -120,6 +123,7 @@ class SignalFitter(Fitter):
     def settings(self, design: Design, rows: Rows) -> Settings:
         n_columns, n_trees = self._n_ranks(design), self.expected_trees(design, rows)
         chosen = {
+            "learner": design.learner,
             "n_nodes": design.n_nodes,
             "learning_rate": min(design.strength / math.sqrt(n_trees), 4.0),
             "alpha_bits": design.alpha_bits,
@@ -140,13 +144,24 @@ class SignalFitter(Fitter):
         ranks = n_values * self._per_rank
         return max(left - ranks, left / 2)
 
+    def _shortlisted(self, design: Design, bank: Rows, run: Run) -> Rows:
+        assert design.shortlist
+        family, n_features, copies = design.shortlist
+        rows, prices, key = (
+            bank.with_copies(copies),
+            self.prices[family],
+            (id(bank), family, copies),
+        )
+        if key not in self._surveys:
+            self._surveys[key] = survey(rows, prices, run)
+        instructions = self._for_work(design, bank)
+        return shortlisted(rows, self._surveys[key], n_features, prices, instructions, run)
+
     def fit(self, design: Design, piloted: PilotedRows, code: int, run: Run) -> Booster:
         assert design.shortlist
         key = id(piloted.rows), design.shortlist, design.vocabulary.n_pairs
         if key not in self._made:
-            prices = self.prices[design.shortlist.family]
-            instructions = self._for_work(design, piloted.rows)
-            rows = shortlisted(piloted.rows, design.shortlist, prices, instructions, run)
+            rows = self._shortlisted(design, piloted.rows, run)
             pilot = pilot_on(rows, run)
             paired = pilot_on(rows, run, pairs=True) if design.vocabulary.n_pairs else pilot
             self._made[key] = piloted.rows, PilotedRows(rows, pilot, paired)
@@ -185,14 +200,18 @@ class SignalSearch(BudgetSearch):
         count = max(min(wanted, fitter.most_features(family, self._rows.n_outputs)), 1)
         n_pairs = int(PAIRS_SHARE * count) if self._given.get("pairs", pairs) else 0
         kind = self._given.get("copies", "shifted" if copies and copies.features else "none")
-        return Design(
+        design = Design(
             self._given.get("n_nodes", NODES),
             Vocabulary("own", CUT_BITS if family is Filtered else CUT_BITS + 3, n_pairs),
             STRENGTH,
             passes=0,
             alpha_bits=ALPHA_BITS,
             shortlist=Shortlist(family, count - n_pairs, kind),
+            learner=self._given.get("learner", "tree"),
         )
+        if "n_nodes" in self._given or fitter.expected_trees(design, self._rows) >= FEWEST_TREES:
+            return design
+        return replace(design, n_nodes=NODES // 2, strength=STRENGTH * math.sqrt(2))
 
     def _neighbours(self, field: str) -> Iterator[Design]:
         now, shortlist = self.best, self.best.shortlist
