@@ -123,9 +123,9 @@ def _store(tree: Tree) -> _Tree:
 def _restore(trees: list[_Tree], of_products: bool) -> Forest:
     partners = []
     for index, tree in enumerate(trees):
-        nodes = (tree.feature, tree.threshold, tree.missing_right, tree.left_size)
+        nodes = (tree.threshold, tree.missing_right, tree.left_size)
         n_vectors = 1 if of_products else len(tree.feature) + 1
-        if len(tree.votes) != n_vectors or len(set(map(len, nodes))) > 1:
+        if len(tree.votes) != n_vectors or any(len(each) != len(tree.feature) for each in nodes):
             raise InputError(f"in tree {index}, the counts of nodes and leaves do not agree")
         partners.append(np.zeros((len(tree.feature), PARTNER_FIELDS), np.int32))
         for node, *partner in tree.pairs:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -152,14 +152,16 @@ class Forest:
 
     def followed_by(self, other: "Forest") -> Self:
         assert self.of_products == other.of_products
-        both = {name: (getattr(self, name), getattr(other, name)) for name in _ARRAYS}
-        return replace(self, **{name: np.concatenate(each) for name, each in both.items()})
+        joined: dict[str, Any] = {
+            name: np.concatenate([getattr(self, name), getattr(other, name)]) for name in _ARRAYS
+        }
+        return replace(self, **joined)
 
     def as_stumps(self) -> Self:
         """Products as stumps on their parities: column t is 1 if an odd number of the tests of
         product t hold, and else 0."""
         votes = self.first_votes.repeat(2, axis=0) * np.resize([1, -1], (2 * len(self), 1))
-        ones = np.ones(len(self), np.int32)
+        ones: Array = np.ones(len(self), np.int32)
         return type(self)(self.alpha, ones, ones.cumsum() - 1, ones, ones < 0, ones - 1, votes)
 
     @property

@@ -23,6 +23,7 @@ from hamboost.trainer.selection.defaults import (
     bank_settings,
     default_settings,
     paper_settings,
+    settings_for,
 )
 from hamboost.trainer.selection.early_exit import fit_early_exit, safe_exit
 from hamboost.trainer.selection.folds import MAX_HELD_OUT_ROWS, Split, make_splits
@@ -146,6 +147,8 @@ def _base(rows: Rows, options: Options) -> Settings:
     given = {"pairs": bool(options.chooses)} | options.given
     if rows.copies:
         return bank_settings(rows, options.n_trees, **given)
+    if options.n_trees and not options.chooses:
+        return settings_for(rows, options.n_trees, **given)
     return default_settings(rows, **given)
 
 
