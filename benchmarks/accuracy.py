@@ -47,6 +47,7 @@ PAPER = {
     "sonar": (13, 10),
     "wine": (2, 3),
 }
+PAPER_PRODUCTS = {"pendigits": 2.1, "optdigits": 2.1, "letter": 2.5, "usps": 4.4, "isolet": 4.2}
 
 
 def spread(errors: Sequence[float]) -> str:
@@ -103,12 +104,12 @@ def defaults(folder: Path, names: Sequence[str], memory: joblib.Memory) -> None:
         row(name, *(f"{loss:.3f}" for loss in figures))
 
 
-def search(folder: Path, names: Sequence[str]) -> None:
+def search(folder: Path, names: Sequence[str], seeds: Sequence[int]) -> None:
     heading("Search", "Data", "Test error (%)", "Paper", "Longest search (s)", "Choice for seed 0")
     means = []
     for data in (load(folder, name) for name in names if name in PAPER_SETS):
         errors, times, fits = [], [], []
-        for seed in SEEDS:
+        for seed in seeds:
             start = time.perf_counter()
             fits.append(HamBoostClassifier(search=True, random_state=seed).fit(data.X, data.y))
             times.append(time.perf_counter() - start)
@@ -122,10 +123,10 @@ def search(folder: Path, names: Sequence[str]) -> None:
     row("Mean", *(f"{mean:.2f}" for mean in np.mean(means, axis=0)), "", "")
 
 
-def papers_method(data: Data, seconds: float, threads: int) -> tuple[float, str]:
-    fitted = HamBoostClassifier(search=True, paper=True, time_limit=seconds, n_jobs=threads).fit(
-        data.X, data.y
-    )
+def papers_method(data: Data, seconds: float, threads: int, **options: Any) -> tuple[float, str]:
+    fitted = HamBoostClassifier(
+        search=True, paper=True, time_limit=seconds, n_jobs=threads, **options
+    ).fit(data.X, data.y)
     error = 100 * data.error(fitted.predict(data.X_test))
     return error, f"{fitted.n_estimators_} x {fitted.settings_.n_nodes}"
 
@@ -146,11 +147,23 @@ def paper(folder: Path, names: Sequence[str]) -> None:
             row(name, f"{np.mean(errors):.1f} ± {np.std(errors):.1f}", published, "")
 
 
+def products(folder: Path, names: Sequence[str], seeds: Sequence[int]) -> None:
+    heading("The paper's products", "Data", "Test error (%)", "Paper", "Products x tests")
+    for data in (load(folder, name) for name in names if name in PAPER_SETS):
+        search = partial(papers_method, data, LARGE_SET_SECONDS, -1, learner="product")
+        errors, choices = zip(*(search(random_state=seed) for seed in seeds), strict=True)
+        row(data.name, spread(errors), PAPER_PRODUCTS[data.name], choices[0])
+
+
 if __name__ == "__main__":
-    options = parser(__doc__, ["defaults", "search", "paper"])
+    options = parser(__doc__, ["defaults", "search", "paper", "products"])
+    options.add_argument("--seeds", type=int, default=3, help="of the search and the products")
     options.add_argument("--cache", help="a folder that keeps the peers' errors between runs")
     arguments = options.parse_args()
     memory = joblib.Memory(arguments.cache, verbose=0)
-    parts = {"defaults": partial(defaults, memory=memory), "search": search, "paper": paper}
+    parts = {"defaults": partial(defaults, memory=memory), "paper": paper}
+    parts |= {
+        each.__name__: partial(each, seeds=range(arguments.seeds)) for each in (search, products)
+    }
     for name in arguments.parts:
         parts[name](arguments.data, arguments.sets or set_names(arguments.data))

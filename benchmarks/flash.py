@@ -9,6 +9,7 @@ from pathlib import Path
 import joblib
 import numpy as np
 from common import PAPER_SETS, Data, geometric_mean, heading, load, parser, row, set_names
+from flash_network import network_within
 from flash_peers import MCU, Build, peer_builds
 from matplotlib.figure import Figure
 
@@ -18,7 +19,7 @@ from hamboost.chips.measure import profile
 K = 1024
 OUR_BUDGETS, PEER_BUDGETS = [K, 2 * K, 4 * K, 8 * K], [2 * K, 8 * K, 32 * K, 128 * K]
 PROFILED_ROWS = 400  # early exit makes the count vary from row to row
-OURS = "hamboost"
+OURS, NETWORK = "hamboost", "Network, 8-bit"
 Results = dict[str, dict[str, dict[int, Build]]]  # by data set, tool and budget
 
 
@@ -31,12 +32,12 @@ def peer_budgets(name: str) -> list[int]:
     return PEER_BUDGETS if name in PAPER_SETS else PEER_BUDGETS[:-1]
 
 
-def our_build(data: Data, budget: int) -> tuple[Build, float]:
+def our_build(data: Data, budget: int, seed: int) -> tuple[Build, float]:
     """The paper's sets take early exit at 8k, and its error is then the early function's."""
     early_exit = budget == 8 * K and data.name in PAPER_SETS
     start = time.perf_counter()
     fitted = HamBoostClassifier(
-        flash=budget, mcu=MCU, input=input_type(data), early_exit=early_exit
+        flash=budget, mcu=MCU, input=input_type(data), early_exit=early_exit, random_state=seed
     )
     model = fitted.fit(data.X, data.y).model_
     seconds = time.perf_counter() - start
@@ -46,8 +47,28 @@ def our_build(data: Data, budget: int) -> tuple[Build, float]:
     return Build(error, fitted.cost_.flash, count), seconds
 
 
+def network_builds(data: Data) -> dict[int, Build]:
+    found = {budget: network_within(data, budget) for budget in OUR_BUDGETS}
+    return {budget: Build(*each, instructions=np.nan) for budget, each in found.items() if each}
+
+
+def print_network(results: Results) -> None:
+    titles = (f"{size // K}k" for size in OUR_BUDGETS)
+    heading("The network's test error (%)", "Data", *titles)
+    for name, tools in results.items():
+        own = tools[NETWORK]
+        row(name, *(f"{100 * own[size].error:.2f}" if size in own else "" for size in OUR_BUDGETS))
+    narrow = [tools for name, tools in results.items() if name in PAPER_SETS[:3]]
+    for size in (2 * K, 8 * K) if narrow else ():
+        ours, its = (
+            geometric_mean(100 * tools[tool][size].error for tools in narrow)
+            for tool in (OURS, NETWORK)
+        )
+        print(f"\nThe narrow sets at {size // K}k: {ours:.2f}%; the network: {its:.2f}%")
+
+
 def best_peer(tools: dict[str, dict[int, Build]], budget: int) -> float:
-    peers = (builds for tool, builds in tools.items() if tool != OURS)
+    peers = (builds for tool, builds in tools.items() if tool not in (OURS, NETWORK))
     return min(build.error for builds in peers for size, build in builds.items() if size <= budget)
 
 
@@ -71,11 +92,13 @@ def print_tables(results: Results, longest: dict[str, float]) -> None:
             print(f"\nOther sets at {size // K}k: {ours:.3f}%; best peer at 4 times: {theirs:.3f}%")
 
     if five := {name: tools for name, tools in results.items() if name in PAPER_SETS}:
-        names = list(next(iter(five.values())))
+        print_network(five)
+        names = [tool for tool in next(iter(five.values())) if tool != NETWORK]
         titles = [f"{tool}, {'8k, early exit' if tool == OURS else '128k'}" for tool in names]
         heading("Mean instructions a row", "Data", *titles)
         counts = [
-            [each[max(each)].instructions for each in tools.values()] for tools in five.values()
+            [tools[name][max(tools[name])].instructions for name in names]
+            for tools in five.values()
         ]
         for name, figures in zip(five, counts, strict=True):
             row(name, *(f"{count:,.0f}" for count in figures))
@@ -89,7 +112,7 @@ def draw(results: Results, path: Path) -> None:
     names = [name for name in PAPER_SETS if name in results]
     figure = Figure(figsize=(2.3 * len(names), 3.1), layout="constrained")
     for axes, name in zip(figure.subplots(1, len(names), squeeze=False)[0], names, strict=True):
-        colours = ("#c2410c", "#2563eb", "#93b4f5", "#57534e")
+        colours = ("#c2410c", "#2563eb", "#93b4f5", "#57534e", "#15803d")
         for (tool, builds), colour in zip(results[name].items(), colours, strict=True):
             points = [(build.flash / K, 100 * build.error) for build in builds.values()]
             width = 2.4 if tool == OURS else 1.2
@@ -104,7 +127,7 @@ def draw(results: Results, path: Path) -> None:
         axes.spines[["top", "right"]].set_visible(False)
     figure.axes[0].set_ylabel("test error (%)")
     figure.legend(
-        *axes.get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False
+        *axes.get_legend_handles_labels(), loc="outside upper center", ncols=5, frameon=False
     )
     figure.savefig(path, dpi=130)
 
@@ -112,6 +135,7 @@ def draw(results: Results, path: Path) -> None:
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("--picture", type=Path)
+    options.add_argument("--seeds", type=int, default=3, help="fits to average")
     options.add_argument(
         "--cache", help="a folder that keeps finished builds, so that a run can resume"
     )
@@ -124,10 +148,15 @@ def main() -> None:
         data = load(arguments.data, name)
         if data.y.ndim == 1 and len(data.y) + len(data.y_test) > 1000:
             budgets = OUR_BUDGETS if name in PAPER_SETS else [2 * K, 8 * K]
-            builds, times = zip(*(build_ours(data, budget) for budget in budgets), strict=True)
-            results[name] = {OURS: dict(zip(budgets, builds, strict=True))}
+            results[name], longest[name] = {OURS: {}}, 0.0
+            for budget in budgets:
+                fits = [build_ours(data, budget, seed) for seed in range(arguments.seeds)]
+                builds, times = zip(*fits, strict=True)
+                results[name][OURS][budget] = Build(*np.mean(builds, axis=0))
+                longest[name] = max(longest[name], *times)
             results[name] |= build_peers(data, input_type(data), peer_budgets(name))
-            longest[name] = max(times)
+            if name in PAPER_SETS:
+                results[name][NETWORK] = memory.cache(network_builds)(data)
     print_tables(results, longest)
     if arguments.picture:
         draw(results, arguments.picture)

@@ -11,20 +11,25 @@ import resource
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import onnxruntime
 from common import heading, parser, row
+from common import seconds as least_seconds
 
 from hamboost import HamBoostClassifier, Model
 from hamboost.chips import measure
 from hamboost.chips.probes.inputs import inputs_of
+from hamboost.exporters.onnx.graph import onnx_bytes
 from hamboost.verify import parity
 
 BUDGETS = ("8k", "4k")
 SHAPES = [(count, 128, 6) for count in (100, 1_000, 10_000, 100_000)]
 SHAPES += [(1_000, length, 6) for length in (1_280, 12_800)]
+TIMED_SETS, TIMED_WINDOWS = ("ERing", "UCIHAR", "CWRU_load"), 100
 PROFILED_WINDOWS, VERIFIED_WINDOWS = 3, 10
 
 
@@ -59,16 +64,20 @@ def fit(data: Signals, **options: Any) -> tuple[Model, float, float]:
     return fitted.model_, 1 - fitted.score(data.X_test, data.y_test), seconds
 
 
-def minirocket(data: Signals, seed: int) -> tuple[float, float]:
+def minirocket_classifier(seed: int) -> Any:
     from aeon.classification.convolution_based import MiniRocketClassifier
 
+    return MiniRocketClassifier(n_jobs=-1, random_state=seed)
+
+
+def minirocket(data: Signals, seed: int) -> tuple[float, float]:
     longest = max(len(take) for part in (data.X, data.X_test) for take in part)
     X, X_test = (
         np.array([np.pad(take, ((0, longest - len(take)), (0, 0))).T for take in part])
         for part in (data.X, data.X_test)
     )
     start = time.perf_counter()
-    fitted = MiniRocketClassifier(n_jobs=-1, random_state=seed).fit(X, data.y)
+    fitted = minirocket_classifier(seed).fit(X, data.y)
     seconds = time.perf_counter() - start
     return 1 - fitted.score(X_test, data.y_test), seconds
 
@@ -119,6 +128,24 @@ def report_budget(sets: list[Signals], seeds: int, flash: str) -> bool:
     return exact
 
 
+def report_prediction(sets: list[Signals]) -> None:
+    def milliseconds(predict: Any, batch: Any) -> str:
+        one, many = (least_seconds(partial(predict, part), 0.5) for part in (batch[:1], batch))
+        return f"{1e3 * one:.2g} / {1e3 * many / len(batch):.2g}"
+
+    title = "Milliseconds for a window: alone / in a batch"
+    heading(title, "Data", "Python", "onnxruntime", "Python, 8k", "onnxruntime, 8k", "MiniRocket")
+    for data in (each for each in sets if each.name in TIMED_SETS):
+        batch, cells = np.float32(data.X_test[:TIMED_WINDOWS]), []
+        for options in ({}, {"flash": "8k"}):
+            model = fit(data, **options)[0]
+            run = onnxruntime.InferenceSession(onnx_bytes(model)).run
+            cells.append(milliseconds(model.predict, batch))
+            cells.append(milliseconds(lambda X, run=run: run(["label"], {"samples": X}), batch))
+        peer = minirocket_classifier(0).fit(data.X.transpose(0, 2, 1), data.y)
+        row(data.name, *cells, milliseconds(peer.predict, batch.transpose(0, 2, 1).copy()))
+
+
 def fit_generated(shape: tuple[int, int, int]) -> tuple[float, int]:
     """The seconds and the process's peak megabytes, on six classes of noisy waves."""
     load_kernels()
@@ -143,7 +170,7 @@ def load_kernels() -> None:
 
 
 def main() -> int:
-    options = parser(__doc__, parts=["scaling", "default", *BUDGETS])
+    options = parser(__doc__, parts=["scaling", "default", "prediction", *BUDGETS])
     options.add_argument("--seeds", type=int, default=3, help="fits to average")
     arguments = options.parse_args()
     load_kernels()
@@ -151,6 +178,8 @@ def main() -> int:
         report_scaling()
     sets = [load(arguments.data, name) for name in arguments.sets or names(arguments.data)]
     exact = "default" not in arguments.parts or report_default(sets, arguments.seeds)
+    if "prediction" in arguments.parts:
+        report_prediction(sets)
     for flash in (each for each in BUDGETS if each in arguments.parts):
         exact &= report_budget(sets, arguments.seeds, flash)
     if not exact:

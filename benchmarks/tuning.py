@@ -55,6 +55,27 @@ PARTS = {
             f"{SELECTION}.strategies": "SLOWER",
         },
     ),
+    "many-classes": Part(
+        {},
+        ["segment", "pendigits", "optdigits", "letter", "usps"],
+        1,
+        {
+            f"{SELECTION}.defaults": "PAIRED_FEATURES MOST_ADDED_FEATURES PAIRED_RATE",
+            f"{SELECTION}.strategies": "LAP_TREES",
+        },
+    ),
+    "two-classes-in-300-trees": Part(
+        {"n_estimators": 300},
+        ["wdbc", "pima", "adult", "ring", "banana", "kc1", "page_blocks", "australian"],
+        2,
+        {f"{SELECTION}.defaults": "UNRACED_NODES USUAL_TREES"},
+    ),
+    "products": Part(
+        {"learner": "product", "n_estimators": 1_000},
+        [*SMALL, "pendigits", "optdigits", "letter", "ring"],
+        1,
+        {f"{SELECTION}.defaults": "PRODUCT_TESTS"},
+    ),
     "signals": Part(
         {"n_estimators": 2_400, "pairs": True},
         SIGNALS,
@@ -74,7 +95,8 @@ PARTS = {
         1,
         {
             f"{BUDGET}.signals": "STRENGTH FEATURES_SHARE PAIRS_SHARE",
-            f"{BUDGET}.shortlist": "FEATURES_PER_WORK SWAPPED_SHARE",
+            f"{BUDGET}.shortlist": "FEATURES_PER_WORK SWAPPED_SHARE SURVEY_TREES SURVEY_FEATURES "
+            "SURVEY_RATE",
         },
     ),
     "search": Part(
@@ -90,7 +112,7 @@ PARTS = {
         {
             f"{BUDGET}.design": "PILOT_TREES FEATURES_PER_ROOT_OF_COLUMNS",
             f"{BUDGET}.search": "WORK_PER_SEARCH SEARCH_PASSES FINAL_PASSES STRENGTH_STEP "
-            "TREES_TO_GROW JITTER",
+            "TREES_TO_GROW JITTER PRODUCT_STRENGTH",
         },
     ),
 }

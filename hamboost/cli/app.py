@@ -16,6 +16,7 @@ INTERRUPTED, BROKEN_PIPE = 130, 141
 # Each is the function of that name in the module of that name, imported only when it runs.
 COMMANDS = {
     "train": "Train a model on tables or recordings.",
+    "audit": "List likely wrong labels, spoiled takes and suspicious columns.",
     "predict": "Print a model's predictions as CSV.",
     "evaluate": "Measure a model's error on labelled data.",
     "export": "Write a model as C, ONNX or a firmware library.",

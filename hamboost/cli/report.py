@@ -1,7 +1,8 @@
 """`hamboost report`."""
 
+import os
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
@@ -9,6 +10,9 @@ from hamboost._support.messages import plain
 from hamboost.cli.output import comma_list, err
 from hamboost.cli.parameters import Data, Group, ReadingOptions
 from hamboost.data.options import GUESS
+
+if TYPE_CHECKING:
+    from hamboost.data.load.examples import Examples
 
 
 def report(
@@ -47,7 +51,7 @@ def report(
     )
     refuse_overwriting([output], [model, *data, *examples.files])
     write_report(
-        Assessment(loaded, examples.X, examples.y, examples.groups),
+        Assessment(loaded, examples.X, examples.y, examples.groups, _origins(examples)),
         output,
         title=model.name,
         # Names alone: the page is made to be passed on, and a path tells of its author's machine.
@@ -55,3 +59,13 @@ def report(
         chips=None if mcu is None else [] if mcu == "none" else comma_list(mcu),
     )
     err().print(f"Wrote {plain(output)}")
+
+
+def _origins(examples: "Examples") -> Any:
+    """With each file named from the folder that holds them all."""
+    if examples.origins is None:
+        return None
+    paths = {name: Path(name).absolute() for name in examples.origins["file"].unique()}
+    root = os.path.commonpath([path.parent for path in paths.values()])
+    names = {name: path.relative_to(root).as_posix() for name, path in paths.items()}
+    return examples.origins.assign(file=examples.origins["file"].map(names))

@@ -17,7 +17,8 @@ def tree_rules(model: Model, tree: Tree) -> Iterator[str]:
 
 def _product_rules(model: Model, product: Tree) -> Iterator[str]:
     yield "if an odd number of these hold:"
-    yield from (f"    {_goes_right(model, product, at)}" for at in range(len(product.feature)))
+    yield from (f"  {_goes_right(model, product, at)}" for at in range(len(product.feature)))
+    yield "then:"
     yield "  " + _votes(model, product.alpha, product.votes[1])
     yield "else:"
     yield "  " + _votes(model, product.alpha, product.votes[0])

@@ -14,7 +14,7 @@ from cyclopts import Group, Parameter
 from hamboost._support.files import refuse_overwriting, refuse_replacing_foreign, require_writable
 from hamboost._support.messages import listing, note
 from hamboost.cli import output
-from hamboost.cli.parameters import Data, ReadingOptions
+from hamboost.cli.parameters import AS_FOUND, DATA_GROUP, Data, ExampleOptions, ReadingOptions
 from hamboost.data.options import GUESS, ReadOptions
 from hamboost.errors import InputError
 from hamboost.exporters.formats import export_as, format_named
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from hamboost.model.schema import Schema
     from hamboost.training.prepare import Problem
 
-DATA = Parameter(group=Group.create_ordered("Data"))
+DATA = Parameter(group=DATA_GROUP)
 TREES = Parameter(group=Group.create_ordered("Trees (chosen for you unless given)"))
 SEARCH = Parameter(group=Group.create_ordered("Search"))
 CHIP = Parameter(group=Group.create_ordered("Chip"))
@@ -41,16 +41,10 @@ def train(
     export: str = "",
     seed: int = 0,
     jobs: int | None = None,
-    label: Annotated[list[str] | None, DATA] = None,
-    keep: Annotated[list[str] | None, DATA] = None,
-    drop: Annotated[list[str] | None, DATA] = None,
-    group: Annotated[str | None, DATA] = None,
-    weight: Annotated[str | None, DATA] = None,
+    examples: ExampleOptions = AS_FOUND,
     class_weight: Annotated[Literal["balanced"] | None, DATA] = None,
     validation: Annotated[list[Path] | None, DATA] = None,
     train_on_test: Annotated[bool, DATA] = False,
-    window: Annotated[int | Literal["whole", "rows"] | None, DATA] = None,
-    hop: Annotated[int | None, DATA] = None,
     trees: Annotated[int | None, TREES] = None,
     learner: Annotated[Literal["tree", "product"] | None, TREES] = None,
     nodes: Annotated[int | None, TREES] = None,
@@ -88,27 +82,12 @@ def train(
         The same data, settings and seed give the same model.
     jobs
         Threads; by default one for each core.
-    label
-        The column of classes. Several make it multi-label. Without it, the path names the class.
-    keep
-        A column to train on although it looks like no feature.
-    drop
-        A column to leave out.
-    group
-        A column, such as a subject, whose rows never straddle a validation split.
-    weight
-        A column of row weights.
     class_weight
         Weigh every class the same in all.
     validation
         Validate on this file instead of on rows held out of the data.
     train_on_test
         Train on folders such as test and validation too, instead of holding them out.
-    window
-        Cut recordings into windows of this many samples. `whole` makes each recording one
-        example, and `rows` each row.
-    hop
-        Samples from one window to the next; by default half a window.
     trees
         The number of trees; in a search or under a budget, the most.
     learner
@@ -158,7 +137,6 @@ def train(
     """
     from hamboost.cli import summary
     from hamboost.cli.progress import progress_bar
-    from hamboost.data.load.for_training import load_for_training
     from hamboost.data.paths.parts import to_train
     from hamboost.trainer.fitting import Run
     from hamboost.training import pipeline
@@ -197,22 +175,12 @@ def train(
     refuse_overwriting(written, [*data, *(validation or [])])
     parts = to_train(data, validation or [], hold_out=not train_on_test)
     refuse_overwriting(written, [source.path for part in parts for source in part if source.path])
-    examples = load_for_training(
-        parts.train,
-        label=label or [],
-        keep=keep or [],
-        drop=drop or [],
-        group=group,
-        weight=weight,
-        window=window,
-        hop=hop,
-        options=reading,
-    )
+    read, group = examples.load(parts.train, reading), examples.group
 
     results = []
     with progress_bar() as progress:
         run = Run.of(seed, jobs, progress)
-        problem = _problem(examples, class_weight)
+        problem = _problem(read, class_weight)
         set_aside = partial(_set_aside, problem, class_weight, group, reading)
         outside = set_aside(parts.validation) if parts.validation else None
         test = _test_rows(set_aside, parts.test)
@@ -226,12 +194,12 @@ def train(
             if trained.interrupted:
                 break
     context = summary.Context(
-        problem, examples.group_noun, _place(parts.validation), test, _place(parts.test)
+        problem, read.group_noun, _place(parts.validation), test, _place(parts.test)
     )
     if len(destinations) == 1:
         summary.print_summary(context, trained, seconds)
     else:
-        summary.print_trade_off(context, examples.X, [result[:3] for result in results])
+        summary.print_trade_off(context, read.X, [result[:3] for result in results])
     output.say("Wrote " + ", ".join(str(path) for *_, saved in results for path in saved))
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from hamboost.model.model import Model
 from hamboost.windows.samples import feature_table, to_samples
 
 _STAGES_PER_PASS = 64
+MOST_MISTAKES = 8
 _SIZES = 12
 _CALIBRATION_BINS = 10
 
@@ -26,6 +28,14 @@ class Size(NamedTuple):
     trees: int
     table_bytes: int
     error: float
+
+
+class Mistake(NamedTuple):
+    row: int
+    place: str
+    true: str
+    predicted: str
+    probability: float  # of the wrong answer
 
 
 class Calibration(NamedTuple):
@@ -42,10 +52,15 @@ class Calibration(NamedTuple):
 
 
 class Assessment:
-    """A model on labelled rows: `X`, `y` and `groups` as `hamboost.metrics.evaluate` takes them."""
+    """A model on labelled rows: `X`, `y` and `groups` as `hamboost.metrics.evaluate` takes them.
 
-    def __init__(self, model: Model, X: Any, y: Any, groups: Any = None) -> None:
-        self.model, self.X = model, X
+    `origins` is a DataFrame that says where each row is, such as by its file and line.
+    """
+
+    def __init__(
+        self, model: Model, X: Any, y: Any, groups: Any = None, origins: Any = None
+    ) -> None:
+        self.model, self.X, self._origins, self._groups = model, X, origins, groups
         self._scores = model.scores(X)
         self.evaluation = metrics.evaluate_scores(model, self._scores, y, groups)
         labels = np.asarray(y, object)
@@ -86,6 +101,39 @@ class Assessment:
                 end = 4 * stride if stride > 1 else 0
             wrong.update(found)
         return {trees: wrong[trees] / self._truth.size for trees in sorted(wrong)}
+
+    @cached_property
+    def worst_mistakes(self) -> list[Mistake]:
+        """Those that the model was surest of, and one at most from a group or recording."""
+        model, truth, scores = self.model, self._truth, self._scores.astype(np.int64)
+        if model.multilabel:
+            lead = np.where(truth, -scores, scores).max(axis=1)
+        else:  # a label that the model lacks is no mistake of its own
+            is_known = (truth >= 0) & (truth < len(model.classes))
+            lead = (scores.max(axis=1) - scores[np.arange(len(truth)), truth * is_known]) * is_known
+        order = np.argsort(-lead, kind="stable")[: (lead > 0).sum()]
+        if self._groups is not None:
+            order = order[np.sort(np.unique(np.asarray(self._groups)[order], return_index=True)[1])]
+        rows = order[:MOST_MISTAKES]
+        given = decisions.decide(self._scores[rows], model.multilabel)
+        chances = decisions.probabilities(self._scores[rows], model.temperature, model.multilabel)
+        if model.multilabel:
+            chances = np.abs(truth[rows] - chances)
+        return [
+            Mistake(row, self._place(row), self._named(truth[row]), self._named(answer), sure)
+            for row, answer, sure in zip(rows.tolist(), given, chances.max(axis=1), strict=True)
+        ]
+
+    def _place(self, row: int) -> str:
+        if self._origins is None:
+            return f"{self.model.example} {row + 1}"
+        file, *others = self._origins.iloc[row].items()
+        return ", ".join([str(file[1]), *(f"{name} {value}" for name, value in others)])
+
+    def _named(self, answer: Array) -> str:
+        classes = self.model.classes
+        names = compress(classes, answer) if self.model.multilabel else [classes[answer]]
+        return ", ".join(map(str, names)) or "(none)"
 
     def typical_takes(self, features: Sequence[int], most: int) -> dict[int, Array]:
         """For each of the first classes, the samples of the window nearest to its median in these

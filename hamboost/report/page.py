@@ -73,6 +73,8 @@ def report_html(
             figures["flash"] = plots.error_against_flash(assessment)
         if model.recipe:
             figures["features"] = plots.features_over_takes(assessment)
+        if model.recipe and assessment.worst_mistakes:
+            figures["mistakes"] = plots.mistaken_signals(assessment)
         n_drawn = min(_TREES_DRAWN, len(model.forest))
         figures |= {f"tree{index}": plots.tree(model, index) for index in range(n_drawn)}
         drawings = {name: _svg(figure, name) for name, figure in figures.items()}
@@ -87,6 +89,7 @@ def report_html(
         evaluation=assessment.evaluation,
         calibration_gap=assessment.calibration.gap,
         mix_ups=_mix_ups(assessment),
+        mistakes=assessment.worst_mistakes,
         sizes=sizes,
         no_c=no_c,
         chips=rows,

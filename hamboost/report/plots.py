@@ -13,6 +13,7 @@ from hamboost.report import style
 from hamboost.report.assessment import Assessment
 from hamboost.report.signal_plot import features_over_takes as features_over_takes
 from hamboost.report.signal_plot import leading
+from hamboost.report.signal_plot import mistaken_signals as mistaken_signals
 from hamboost.report.style import BLUE, FONT_SIZE, HALF_WIDTH, MUTED, drawable, inches, new_axes
 from hamboost.report.tree_plot import tree as tree
 

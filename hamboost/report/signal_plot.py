@@ -1,4 +1,4 @@
-"""The leading features of a model of recordings, drawn over a take of each class."""
+"""Drawings of signals: the leading features over a take of each class, and the worst mistakes."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,9 +10,10 @@ from hamboost.model.model import Model
 from hamboost.report.assessment import Assessment
 from hamboost.report.style import BLUE, FONT_SIZE, FULL_WIDTH, INK, MUTED, drawable, new_axes
 from hamboost.windows.features.family import Trace
-from hamboost.windows.samples import sample_features
+from hamboost.windows.samples import sample_features, to_samples
 
 MOST_FEATURES, MOST_TAKES = 4, 12
+_MOST_AXES = 6
 _MOST_POINTS = 300  # in a line, or a page of sounds would take megabytes
 
 
@@ -50,6 +51,33 @@ def features_over_takes(assessment: Assessment, most: int = MOST_FEATURES) -> Fi
         ax.set_ylabel(
             drawable(model.classes[index], 16), rotation=0, ha="right", va="center", color=INK
         )
+    return figure
+
+
+def mistaken_signals(assessment: Assessment) -> Figure:
+    """The samples of the worst mistakes, numbered as `assessment.worst_mistakes` lists them."""
+    recipe, mistakes = assessment.model.recipe, assessment.worst_mistakes
+    if not recipe:
+        raise InputError("only a model of recordings has signals to draw")
+    n_rows = max(-(-len(mistakes) // 2), 1)
+    figure = Figure((FULL_WIDTH, 0.6 + 1.25 * n_rows), layout="constrained")
+    windows, rate = to_samples(recipe, assessment.X), recipe.rate or 1
+    for at, mistake in enumerate(mistakes):
+        ax, window = figure.add_subplot(n_rows, 2, at + 1), windows[mistake.row]
+        new_axes(ax, 0, 0)
+        for values in window.T[:_MOST_AXES]:
+            ax.plot(*_thinned(np.arange(len(window)) / rate, values), linewidth=0.8)
+        true, given = (drawable(each, 20) for each in (mistake.true, mistake.predicted))
+        ax.set_title(
+            f"({at + 1})  {true}, taken for {given}", size=FONT_SIZE, color=INK, loc="left"
+        )
+        ax.set(
+            yticks=[], xlabel=("Seconds" if recipe.rate else "Samples") * (at >= len(mistakes) - 2)
+        )
+    if mistakes:
+        names = [drawable(axis, 14) for axis in recipe.axes[:_MOST_AXES]]
+        style = {"ncols": len(names), "frameon": False, "fontsize": FONT_SIZE}
+        figure.legend(ax.lines, names, loc="outside upper right", **style)
     return figure
 
 

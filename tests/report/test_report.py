@@ -201,3 +201,14 @@ def test_command(files, tmp_path):
 def test_command_never_overwrites_an_input(files, capsys, which):
     assert main(["report", *files[1:], "-o", files[which]]) == 2
     assert "is also an input" in capsys.readouterr().err
+
+
+def test_the_worst_mistakes_are_the_surest_and_one_from_each_group():
+    model = random_model(0, n_classes=4)
+    found, X, y = assessed(model, 60)
+    scores = walk_scores(model, X)
+    leads = scores.max(axis=1) - scores[np.arange(60), y.astype(int)]
+    assert [leads[each.row] for each in found.worst_mistakes] == sorted(leads)[::-1][:8]
+    grouped = Assessment(model, X, y, groups=np.arange(60) // 20).worst_mistakes
+    assert sorted(each.row // 20 for each in grouped) == [0, 1, 2]
+    assert not Assessment(model, X, model.predict(X)).worst_mistakes

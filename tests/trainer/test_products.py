@@ -135,7 +135,7 @@ def test_the_file_keeps_products_and_refuses_bad_ones(tmp_path):
 def test_rules_list_the_tests():
     model = random_products(7)
     rules = list(tree_rules(model, model.forest[0]))
-    assert rules[0] == "if an odd number of these hold:" and len(rules) == 2 + 4
+    assert rules[0] == "if an odd number of these hold:" and len(rules) == 2 + 5
 
 
 @pytest.mark.parametrize("bad", [{"learner": "forest"}, {"votes": "independent"}, {"n_nodes": 33}])

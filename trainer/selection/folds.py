@@ -47,7 +47,13 @@ class Split:
         return self.rows.take(self.held_out) if is_plain else self.parts()[1]  # type: ignore[arg-type]
 
 
-def make_splits(rows: Rows, n_folds: int, seed: int, wanted_rows: int | None = None) -> list[Split]:
+def make_splits(
+    rows: Rows,
+    n_folds: int,
+    seed: int,
+    wanted_rows: int | None = None,
+    most_held_out: int = MAX_HELD_OUT_ROWS,
+) -> list[Split]:
     """Stratified folds that keep related rows together: a group, a stretch of time, or a row and
     its copies. With `wanted_rows`, only as many as it takes to hold out so many."""
     original = copies_among(rows)
@@ -69,7 +75,7 @@ def make_splits(rows: Rows, n_folds: int, seed: int, wanted_rows: int | None = N
         if original is not None:
             train = train[~np.isin(original[train], original[held_out])]
         if len(train):
-            held_out = thin_out(held_out, MAX_HELD_OUT_ROWS, random)
+            held_out = thin_out(held_out, most_held_out, random)
             splits.append(
                 Split(rows, thin_out(train, MAX_TRAINING_ROWS, random), held_out, unit=unit)
             )

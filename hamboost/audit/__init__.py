@@ -1,0 +1,1 @@
+"""What a person should look at in their training data. docs/audit.md describes each check."""
