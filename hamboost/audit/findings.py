@@ -29,7 +29,7 @@ class Findings(NamedTuple):
 
     unit: str
     examples: int
-    error: float
+    error: float  # for multi-label, the Hamming loss
     labels: list[Finding]
     takes: list[Finding]
     columns: list[Finding]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hamboost._support.arrays import Array, Indices
+from hamboost._support.arrays import Array, Bools, Indices
 from hamboost.audit.held_out import belief_in_labels, chances, error_of, held_out_parts
 from hamboost.model import decisions
 from hamboost.model.schema import Label, Schema
@@ -39,6 +39,7 @@ def suspect_labels(
         pooled = np.zeros((len(first), probabilities.shape[1]))
         np.add.at(pooled, member, probabilities / count[member, None])
         belief = belief_in_labels(pooled, rows, index[first])
+        belief[_never_taught(splits)[index[first]]] = 1
         trusted[index] = belief[member] >= DISTRUSTED
     start = np.full(len(first), len(unit))
     np.minimum.at(start, member, index)
@@ -58,3 +59,12 @@ def suspect_labels(
         for at in np.lexsort((start, belief))[: (belief < 0.5).sum()]
     ]
     return suspects, error_of(parts)
+
+
+def _never_taught(splits: Sequence[Split]) -> Bools:
+    """The rows whose whole class was held out with them, so that no model can judge them."""
+    strata = splits[0].rows.strata()
+    untaught = np.zeros(len(strata), bool)
+    for split in splits:
+        untaught[split.held_out] = ~np.isin(strata[split.held_out], strata[split.train])
+    return untaught

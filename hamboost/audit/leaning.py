@@ -45,7 +45,8 @@ def leanings(problem: Problem, splits: Sequence[Split], run: Run) -> list[Leanin
     slow = _slow_ones(problem)
     for at in np.argsort(-shares)[: (shares >= LEAST_SHARE).sum()].tolist():
         is_slow = slow[at]
-        if is_slow or shares[at] == shares.max():
+        # An axis that tells the classes apart alone is just a good sensor.
+        if is_slow or (shares[at] == shares.max() and not recipe):
             without = error_of(held_out_parts(_with_only(splits, usable & (owner != at)), run))
             figures = float(shares[at]), error, without
             if is_slow:

@@ -10,7 +10,7 @@ from hamboost._support.arrays import Array, Bools, Doubles, Indices
 
 SHORTEST_FLAT = 8  # samples: fewer can be equal by chance
 # An axis clips where its highest or lowest value is far commoner than the values next to it.
-FEWEST_LEVELS, NEIGHBOURS, PILE_UP, FEWEST_CLIPPED = 32, 8, 4, 3
+FEWEST_LEVELS, NEIGHBOURS, PILE_UP, FEWEST_CLIPPED = 24, 8, 4, 3
 USUAL_SHARE = 0.5  # what happens in more of a class's takes than this is how that class looks
 
 
@@ -29,8 +29,15 @@ def flaws_of(takes: Sequence[Array], classes: Indices) -> Iterator[Flaw]:
     # An axis may rest throughout a class, but no class is all stuck sensors.
     odd = np.where(flat.all(axis=1, keepdims=True), flat, _unusual(flat, classes))
     yield from _listed("flat", odd)
-    clipped = sum(_at_the_limit(takes, end) for end in (lows.min(axis=0), highs.max(axis=0)))
-    yield from _listed("clipped", (clipped >= FEWEST_CLIPPED) & ~flat)
+    of_sensor = _at_the_limit(takes, lows.min(axis=0)) | _at_the_limit(takes, highs.max(axis=0))
+    # One take may have had a narrower range. But a level at which a whole class rests is no limit.
+    own = [
+        _at_the_limit([take], end)
+        for ends in (lows, highs)
+        for take, end in zip(takes, ends, strict=True)
+    ]
+    of_take = _unusual(np.concatenate(own).reshape(2, *flat.shape).any(axis=0), classes)
+    yield from _listed("clipped", (of_sensor | of_take) & ~flat)
     seen: dict[bytes, int] = {}
     for at, take in enumerate(takes):
         original = seen.setdefault(hashlib.blake2b(take.tobytes()).digest(), at)
@@ -50,14 +57,13 @@ def _unusual(found: Bools, classes: Indices) -> Bools:
     )
 
 
-def _at_the_limit(takes: Sequence[Array], limit: Doubles) -> Array:
-    """[takes, axes]: the samples at this extreme of each axis, where values pile up there."""
-    counts = np.array([(take == limit).sum(axis=0) for take in takes])
-    for axis in np.flatnonzero(counts.max(axis=0) >= FEWEST_CLIPPED).tolist():
+def _at_the_limit(takes: Sequence[Array], limit: Doubles) -> Bools:
+    """[takes, axes]: which have several samples at this extreme, where values pile up there."""
+    found = np.array([(take == limit).sum(axis=0) >= FEWEST_CLIPPED for take in takes])
+    for axis in np.flatnonzero(found.any(axis=0)).tolist():
         values = np.concatenate([take[:, axis] for take in takes])
         _, levels = np.unique(np.abs(values - limit[axis]), return_counts=True)
         # A signal that rests at zero, such as a current, is not clipped there.
         can_clip = len(levels) >= FEWEST_LEVELS and limit[axis] != 0
-        if not (can_clip and levels[0] > PILE_UP * levels[1 : 1 + NEIGHBOURS].max()):
-            counts[:, axis] = 0
-    return counts
+        found[:, axis] &= can_clip and levels[0] > PILE_UP * levels[1 : 1 + NEIGHBOURS].max()
+    return found

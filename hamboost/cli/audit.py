@@ -67,7 +67,7 @@ def _print(found: "Findings", most: int) -> None:
 
     output.say(
         f"Checked {counted(found.examples, found.unit)}. A quick model gets {found.error:.2%} "
-        "wrong when they are held out."
+        "of their labels wrong when they are held out."
     )
     section("Labels that it disagrees with, the surest first", found.labels, _label)
     flaws = "Repeated rows" if found.unit == "row" else "Flat, clipped or repeated takes"
@@ -95,12 +95,13 @@ def _flaw(each: "Finding") -> str:
     if each["kind"] != "repeated":
         return f"{_where(each)}: {each['kind']} on {quoted(each['axes'])}"
     clash = "" if each["same_label"] else ", which has another label"
-    return f"{_where(each)}: repeats {_where(each['original'])}{clash}"
+    return f"{_where(each)}: the same as {_where(each['original'])}{clash}"
 
 
 def _column(each: "Finding") -> str:
+    error, without = each["error"], each["error_without"]
+    effect = f"the error rises from {error:.2%} to {without:.2%}"
     return (
         f"{quote(each['column'])} {_WHY[each['reason']]}. It has {each['share']:.0%} of the "
-        f"importance. The error is {each['error']:.2%} with it, and {each['error_without']:.2%} "
-        "with it given to --drop."
+        f"importance. With it given to --drop, {effect if without > error else 'nothing is lost'}."
     )

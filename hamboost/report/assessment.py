@@ -35,7 +35,7 @@ class Mistake(NamedTuple):
     place: str
     true: str
     predicted: str
-    probability: float  # of the wrong answer
+    probability: float  # of the true answer
 
 
 class Calibration(NamedTuple):
@@ -104,24 +104,25 @@ class Assessment:
 
     @cached_property
     def worst_mistakes(self) -> list[Mistake]:
-        """Those that the model was surest of, and one at most from a group or recording."""
-        model, truth, scores = self.model, self._truth, self._scores.astype(np.int64)
+        """Those whose true answer seemed least likely, and one at most from a group."""
+        model, truth = self.model, self._truth
+        given = decisions.decide(self._scores, model.multilabel)
+        chances = decisions.probabilities(self._scores, model.temperature, model.multilabel)
         if model.multilabel:
-            lead = np.where(truth, -scores, scores).max(axis=1)
+            wrong, belief = (
+                (given != truth).any(axis=1),
+                np.where(truth, chances, 1 - chances).min(axis=1),
+            )
         else:  # a label that the model lacks is no mistake of its own
-            is_known = (truth >= 0) & (truth < len(model.classes))
-            lead = (scores.max(axis=1) - scores[np.arange(len(truth)), truth * is_known]) * is_known
-        order = np.argsort(-lead, kind="stable")[: (lead > 0).sum()]
+            wrong, belief = (given != truth) & (truth >= 0), chances[np.arange(len(truth)), truth]
+        order = np.flatnonzero(wrong)[np.argsort(belief[wrong], kind="stable")]
         if self._groups is not None:
             order = order[np.sort(np.unique(np.asarray(self._groups)[order], return_index=True)[1])]
-        rows = order[:MOST_MISTAKES]
-        given = decisions.decide(self._scores[rows], model.multilabel)
-        chances = decisions.probabilities(self._scores[rows], model.temperature, model.multilabel)
-        if model.multilabel:
-            chances = np.abs(truth[rows] - chances)
         return [
-            Mistake(row, self._place(row), self._named(truth[row]), self._named(answer), sure)
-            for row, answer, sure in zip(rows.tolist(), given, chances.max(axis=1), strict=True)
+            Mistake(
+                row, self._place(row), self._named(truth[row]), self._named(given[row]), belief[row]
+            )
+            for row in order[:MOST_MISTAKES].tolist()
         ]
 
     def _place(self, row: int) -> str:

@@ -78,6 +78,28 @@ def test_an_axis_that_rests_or_switches_is_neither_flat_nor_clipped():
     assert not list(flaws_of(list(data), np.arange(20) // 10))
 
 
+def test_one_take_in_a_narrow_range_is_clipped_and_chance_extremes_are_not():
+    data = np.random.default_rng(0).normal(size=(9, 100, 1))
+    data[2], data[5, :3, 0] = data[2].clip(-0.7, 0.7), [-9, -9, 9]
+    assert [each[:2] for each in flaws_of(list(data), np.zeros(9, int))] == [(2, "clipped")]
+
+
+def test_short_lone_takes_and_a_lone_row_are_not_blamed(hamboost, write):
+    write(in_folder(takes(n_each=1, length=110)))
+    found = hamboost("audit data --window 32 --json")
+    assert found["error"] < 0.2 and not found["labels"]
+    write({"digits.csv": digits(100).assign(digit=lambda t: t.digit.mask(t.index == 5, 11))})
+    assert 7 not in [
+        each["row"] for each in hamboost("audit digits.csv --label digit --json")["labels"]
+    ]
+
+
+def test_a_stray_name_among_numbered_takes_changes_no_class(hamboost, write):
+    files = takes(n_each=4)
+    write(in_folder(files | {"slow/copy.csv": files["slow/01.csv"]}))
+    assert named(hamboost("audit data --json")["takes"]) == ["slow/copy.csv"]
+
+
 def test_a_temperature_that_tells_the_day_is_named(hamboost, write):
     rng, files = np.random.default_rng(1), takes()
     for name, frame in files.items():
@@ -101,7 +123,7 @@ def test_a_column_that_gives_the_class_away_and_a_clashing_copy(hamboost, write)
     write({"t.csv": table})
     printed = hamboost("audit t.csv --label sick")
     assert "'dose' gives the class away" in printed
-    assert "row 301: repeats t.csv, row 6, which has another label" in printed
+    assert "row 301: the same as t.csv, row 6, which has another label" in printed
 
 
 def test_several_labels_text_and_missing_values(hamboost, write):

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from random_models import random_model, walk_scores
@@ -194,6 +195,8 @@ def test_command(files, tmp_path):
     found, model, data = files
     assert main(["report", model, data, "-o", str(tmp_path / "r.html"), "--mcu", "none"]) == 0
     page = (tmp_path / "r.html").read_text("utf-8")
+    origins = pd.DataFrame({"file": "rows.csv", "row": np.arange(len(found.X)) + 2})
+    found = Assessment(found.model, found.X, pd.read_csv(data)["kind"], origins=origins)
     assert page == report_html(found, title="m.json", sources=["rows.csv"], chips=[])
 
 
@@ -206,9 +209,9 @@ def test_command_never_overwrites_an_input(files, capsys, which):
 def test_the_worst_mistakes_are_the_surest_and_one_from_each_group():
     model = random_model(0, n_classes=4)
     found, X, y = assessed(model, 60)
-    scores = walk_scores(model, X)
-    leads = scores.max(axis=1) - scores[np.arange(60), y.astype(int)]
-    assert [leads[each.row] for each in found.worst_mistakes] == sorted(leads)[::-1][:8]
+    belief = model.predict_proba(X)[np.arange(60), y.astype(int)]
+    lowest = sorted(belief[model.predict(X) != y])[:8]
+    assert [belief[each.row] for each in found.worst_mistakes] == lowest
     grouped = Assessment(model, X, y, groups=np.arange(60) // 20).worst_mistakes
     assert sorted(each.row // 20 for each in grouped) == [0, 1, 2]
     assert not Assessment(model, X, model.predict(X)).worst_mistakes

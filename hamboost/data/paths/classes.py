@@ -153,6 +153,10 @@ def _rival(names: Names, folders: Names, n_files: int) -> bool:
     pairs = {pair for pair in zip(names, folders, strict=True) if all(pair)}
     words = {name for name, _ in pairs}
     counters = are_numbered(names) or are_numbers(names) or all(len(w or "") == 1 for w in words)
+    # A stray name among numbered takes, in one folder alone, does not make classes of the numbers.
+    in_folders = Counter(name for name, _ in pairs)
+    recurring = [name for name in names if in_folders[name] > 1]
+    counters |= len(set(recurring)) > 1 and (are_numbered(recurring) or are_numbers(recurring))
     # With several takes of each, A and B are letters to recognise, and 0 and 1 digits.
     if n_files >= 2 * len(pairs) and all(len(word or "") == 1 for word in words):
         counters = are_numbers(names) and "0" not in words

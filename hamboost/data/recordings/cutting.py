@@ -189,8 +189,12 @@ class Recordings:
         source = original[windows.recording]
         session = self.session[source]
         size = np.diff(self.bounds)[windows.recording]
-        alone = count_in_class(source) == 1
-        stretches = np.where(alone, np.clip(size // (2 * windows.length), 1, _MOST_STRETCHES), 1)
+        alone, hop = count_in_class(source) == 1, np.diff(windows.first).min(initial=size.max())
+        # Two short stretches are better than one, which would hold out the whole class.
+        fewest = 1 + (size >= 2 * windows.length + hop)
+        stretches = np.where(
+            alone, np.clip(size // (2 * windows.length), fewest, _MOST_STRETCHES), 1
+        )
         start = windows.first - self.bounds[windows.recording]
         stretch = start * stretches // size
         inside: Bools = stretch == (start + windows.length - 1) * stretches // size
