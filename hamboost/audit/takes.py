@@ -36,7 +36,9 @@ def flaws_of(takes: Sequence[Array], classes: Indices) -> Iterator[Flaw]:
         for ends in (lows, highs)
         for take, end in zip(takes, ends, strict=True)
     ]
-    of_take = _unusual(np.concatenate(own).reshape(2, *flat.shape).any(axis=0), classes)
+    of_take = _unusual(
+        np.concatenate(own[: len(takes)]) | np.concatenate(own[len(takes) :]), classes
+    )
     yield from _listed("clipped", (of_sensor | of_take) & ~flat)
     seen: dict[bytes, int] = {}
     for at, take in enumerate(takes):

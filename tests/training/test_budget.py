@@ -123,3 +123,25 @@ def test_a_vocabulary_keeps_to_its_size_with_short_thresholds():
     assert len(values) == 8 and np.array_equal(values * 256, np.rint(values * 256))
     tests, _ = choose_cuts(Vocabulary("tests", 5), pilot, [False] * 10)
     assert 28 <= (~np.isnan(tests)).sum() <= 32
+
+
+def test_a_larger_budget_finds_the_one_small_tree_that_suits_drifting_rows():
+    """One column decides. The others wander, and within a stretch of time seem to tell more."""
+    rng = np.random.default_rng(0)
+    y = np.repeat(rng.integers(2, size=60), 25)
+    X = np.c_[y + rng.normal(0, 0.22, len(y)), rng.normal(size=(len(y), 3)).cumsum(axis=0)]
+    errors = [
+        1 - HamBoostClassifier(flash=flash).fit(X[:1000], y[:1000]).score(X[1000:], y[1000:])
+        for flash in (400, "4k")
+    ]
+    assert max(errors) < 0.04
+
+
+def test_products_win_where_votes_take_most_of_the_room():
+    X, y = make_classification(
+        2500, 12, n_informative=12, n_redundant=0, n_classes=30, n_clusters_per_class=1,
+        class_sep=2, random_state=0,
+    )  # fmt: skip
+    X = np.rint(X).astype(int)
+    fitted = HamBoostClassifier(flash=640, input="int8", jitter=0.0).fit(X[:600], y[:600])
+    assert fitted.model_.forest.of_products and fitted.cost_.flash <= 640

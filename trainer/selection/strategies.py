@@ -94,6 +94,12 @@ class SettingsSearch(Search[Settings]):
             running = [each for each in near if self.candidates[each].still_improving]
             horizon = min(2 * horizon, most_trees)
 
+    @property
+    def _furthest(self) -> list[Settings]:
+        """Those with the most trees so far, from the lowest error up."""
+        horizon = max(each.horizon for each in self.candidates.values())
+        return [each for each in self.ranking() if self.candidates[each].horizon == horizon]
+
     def _kinds_of_copy(self) -> list[CopyKind]:
         made = self._rows.copies.features if self._rows.copies else ()
         return ["none", *made] if made and "copies" not in self._fixed else []
@@ -167,7 +173,7 @@ class OneLapSearch(DefaultSearch):
 
     @property
     def winner(self) -> Settings:
-        furthest = max(self.candidates, key=lambda each: self.candidates[each].horizon)
+        furthest = self._furthest[0]
         return furthest if self.candidates[furthest].horizon > LAP_TREES else super().winner
 
 
@@ -189,8 +195,7 @@ class BankSearch(SettingsSearch):
     @property
     def winner(self) -> Settings:
         """The one that was run out; before that the usual one, unless another is clearly better."""
-        furthest = max(each.horizon for each in self.candidates.values())
-        field = [each for each in self.ranking() if self.candidates[each].horizon == furthest]
+        field = self._furthest
         leader = self.candidates[field[0]]
         is_tied = self._base in field and leader.ties_with(self.candidates[self._base])
         return self._base if is_tied else field[0]
@@ -236,8 +241,7 @@ class WideSearch(SettingsSearch):
     @property
     def winner(self) -> Settings:
         """The one that was run out, if there was time."""
-        furthest = max(each.horizon for each in self.candidates.values())
-        return next(each for each in self.ranking() if self.candidates[each].horizon == furthest)
+        return self._furthest[0]
 
     @property
     def _can_jitter(self) -> bool:
