@@ -10,7 +10,7 @@ demo: $(VENV)/.installed
 		--c build/demo --onnx build/demo/digits.onnx
 
 test: $(VENV)/.installed-test
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal
 
 lint: $(VENV)/.installed-test $(VENV)/.installed-lint
 	$(BIN)/ruff check

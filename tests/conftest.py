@@ -7,6 +7,7 @@ import shutil
 import pytest
 from hypothesis import settings
 
+from hamboost._support.jit import thread_count
 from hamboost.cli.app import main
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=50)
@@ -19,6 +20,15 @@ def pytest_runtest_setup(item):
     if missing := [tool for tool in needed if not shutil.which(tool)]:
         report = pytest.fail if os.environ.get("CI") else pytest.skip
         report(f"not installed: {', '.join(missing)}")
+
+
+@pytest.fixture(autouse=True)
+def _little_effort(monkeypatch):
+    """The tests already run side by side, so a fit takes one thread unless a test asks for more.
+    Budgets refit less; the docs' commands run them in full."""
+    monkeypatch.setattr("hamboost.trainer.fitting.thread_count", lambda n: thread_count(n or 1))
+    monkeypatch.setattr("hamboost.training.budget.search.SEARCH_PASSES", 1)
+    monkeypatch.setattr("hamboost.training.budget.search.FINAL_PASSES", 4)
 
 
 @pytest.fixture

@@ -132,7 +132,7 @@ def test_a_larger_budget_finds_the_one_small_tree_that_suits_drifting_rows():
     X = np.c_[y + rng.normal(0, 0.22, len(y)), rng.normal(size=(len(y), 3)).cumsum(axis=0)]
     errors = [
         1 - HamBoostClassifier(flash=flash).fit(X[:1000], y[:1000]).score(X[1000:], y[1000:])
-        for flash in (400, "4k")
+        for flash in (400, "2k")
     ]
     assert max(errors) < 0.04
 
