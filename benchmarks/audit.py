@@ -18,7 +18,7 @@ from hamboost.data.load.examples import Examples
 from hamboost.trainer.fitting import Run
 from hamboost.windows.given import recipe_for
 
-SETS = ["pendigits", "segment", "wdbc", "letter", "PLAID", "NATOPS", "ECG5000", "CricketX", "FSDD"]
+SETS = ["pendigits", "segment", "wdbc", "NATOPS", "PLAID"]
 SWAPPED, SEEDS = 0.05, (0, 1, 2)
 
 

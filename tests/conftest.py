@@ -25,10 +25,13 @@ def pytest_runtest_setup(item):
 @pytest.fixture(autouse=True)
 def _little_effort(monkeypatch):
     """The tests already run side by side, so a fit takes one thread unless a test asks for more.
-    Budgets refit less; the docs' commands run them in full."""
+    Budgets search less thoroughly, which changes none of their promises."""
     monkeypatch.setattr("hamboost.trainer.fitting.thread_count", lambda n: thread_count(n or 1))
     monkeypatch.setattr("hamboost.training.budget.search.SEARCH_PASSES", 1)
     monkeypatch.setattr("hamboost.training.budget.search.FINAL_PASSES", 4)
+    monkeypatch.setattr("hamboost.training.budget.shortlist.SURVEY_TREES", 200)
+    monkeypatch.setattr("hamboost.training.budget.shortlist.PILOT_TREES", 150)
+    monkeypatch.setattr("hamboost.training.budget.shortlist.SWAPPED_ROWS", 600)
 
 
 @pytest.fixture

@@ -17,6 +17,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 # Installing, `make demo` and `make test` are what CI itself does before it gets here.
 SET_UP = re.compile(r"^(pip install|make) .*\n", re.MULTILINE)
+BUDGET = re.compile(r"--flash \w+")  # whose search would take a minute
 TOOLS = {"recordings.md": ["arduino-builder", "avr-gcc", "simavr"]}
 
 
@@ -54,7 +55,10 @@ def test_a_page_runs(page, workplace):
         if language == "python":
             run([sys.executable, "-c", code], workplace)
         else:
-            run(["bash", "-euc", SET_UP.sub("", code)], workplace)
+            run(
+                ["bash", "-euc", BUDGET.sub(r"\g<0> --time-limit 8", SET_UP.sub("", code))],
+                workplace,
+            )
 
 
 def test_the_stumps_example(workplace):

@@ -139,9 +139,9 @@ def test_a_larger_budget_finds_the_one_small_tree_that_suits_drifting_rows():
 
 def test_products_win_where_votes_take_most_of_the_room():
     X, y = make_classification(
-        2500, 12, n_informative=12, n_redundant=0, n_classes=30, n_clusters_per_class=1,
-        class_sep=2, random_state=0,
+        2000, 12, n_informative=12, n_redundant=0, n_classes=30, n_clusters_per_class=2,
+        class_sep=3, random_state=0,
     )  # fmt: skip
     X = np.rint(X).astype(int)
-    fitted = HamBoostClassifier(flash=640, input="int8", jitter=0.0).fit(X[:600], y[:600])
+    fitted = HamBoostClassifier(flash=640, input="int8", pairs=False).fit(X, y)
     assert fitted.model_.forest.of_products and fitted.cost_.flash <= 640

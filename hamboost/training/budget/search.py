@@ -26,10 +26,11 @@ from hamboost.training.budget.vocabulary import Vocabulary
 # docs/tuning.md has what the constants here are worth.
 # In the units of Fitter.work, of which one core does several billion a second.
 WORK_PER_FIT, WORK_PER_SEARCH, WORK_FOR_PRODUCTS = 1.2e11, 3.5e11, 1.5e11
-MOST_PRODUCTS = 700
+MOST_PRODUCTS = 700  # about 4k: there they only just beat trees, in five times the time
 SEARCH_PASSES, FINAL_PASSES = 3, 40
 JITTER = 0.2
-STRENGTH_STEP, PRODUCT_STRENGTH = 1.5, 0.7
+STRENGTH_STEP = 1.5
+PRODUCT_STRENGTH = 0.7  # of the trees': on letter in 1k, 3.0 was best against their 4.5
 SHORT_ENSEMBLES, SHORT_SLOWER = ((1, 1), (1, 16), (8, 4), (32, 4)), 2  # trees, and their nodes
 MAX_NODES = 256
 TREES_TO_GROW = 100
