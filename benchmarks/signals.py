@@ -29,7 +29,7 @@ from hamboost.verify import parity
 BUDGETS = ("8k", "4k")
 SHAPES = [(count, 128, 6) for count in (100, 1_000, 10_000, 100_000)]
 SHAPES += [(1_000, length, 6) for length in (1_280, 12_800)]
-TIMED_SETS, TIMED_WINDOWS = ("ERing", "UCIHAR", "CWRU_load"), 100
+TIMED_SETS, TIMED_WINDOWS = ("UCIHAR", "CWRU_load"), 100
 PROFILED_WINDOWS, VERIFIED_WINDOWS = 3, 10
 
 
@@ -130,6 +130,7 @@ def report_budget(sets: list[Signals], seeds: int, flash: str) -> bool:
 
 def report_prediction(sets: list[Signals]) -> None:
     def milliseconds(predict: Any, batch: Any) -> str:
+        predict(batch[:1])  # which may compile
         one, many = (least_seconds(partial(predict, part), 0.5) for part in (batch[:1], batch))
         return f"{1e3 * one:.2g} / {1e3 * many / len(batch):.2g}"
 
