@@ -1,4 +1,4 @@
-"""The commands and code in the README and the docs run as they are written."""
+"""The commands and code in the README and the docs run, with budgets cut short."""
 
 import os
 import re
