@@ -72,10 +72,8 @@ def _scores(model: Model, row: Array) -> bytes:
     row = with_pair_values(row[None], pairs)[0]
     if forest.of_products:
         holds = row[forest.feature] >= forest.threshold
-        row, forest = (
-            np.diff(np.append(0, holds.cumsum())[forest.first_node]) % 2,
-            forest.as_stumps(),
-        )
+        row = np.diff(np.append(0, holds.cumsum())[forest.first_node]) % 2
+        forest = forest.as_stumps()
     node: Array = forest.first_node[:-1].copy()
     leaf, size = node + np.arange(len(forest)), forest.size.copy()
     while len(tree := np.flatnonzero(size)):

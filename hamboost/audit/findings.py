@@ -1,6 +1,5 @@
 """Every check, with each finding placed in the user's files."""
 
-from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -55,7 +54,7 @@ def audit(examples: Examples, run: Run) -> Findings:
         # The bank of a great many windows is thinned out once, with little effect on a label.
         bank, _ = signals.screened(bank, problem, splits, run)
         banked = signals.with_bank(problem, bank, Options(n_trees=1), run)
-        splits = [replace(split, rows=banked.of(split.rows)) for split in splits]
+        splits = [banked.split(split, None, run) for split in splits]
     unit = _units(origins)
     suspects, error = suspect_labels(schema, splits, unit, run)
     labels = [_placed(origins, each._asdict()) for each in suspects]
@@ -86,10 +85,11 @@ def _takes(
     rows, recipe = problem.rows, problem.schema.recipe
     if recipe:
         flaws = list(flaws_of(list(examples.X), rows.strata()))  # type: ignore[arg-type]
+    elif (first := copies_among(rows)) is None:
+        return []
     else:
-        first = copies_among(rows)
-        copies = [] if first is None else np.flatnonzero(first != np.arange(len(rows))).tolist()
-        flaws = [Flaw(at, "repeated", [], int(first[at])) for at in copies if first is not None]
+        copies = np.flatnonzero(first != np.arange(len(rows))).tolist()
+        flaws = [Flaw(at, "repeated", [], int(first[at])) for at in copies]
     found: dict[tuple[str, int], Finding] = {}
     for at, kind, axes, original in flaws:
         if (key := (kind, int(unit[at]))) not in found:

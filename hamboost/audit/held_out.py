@@ -28,15 +28,11 @@ def held_out_parts(
         if trusted is not None and split.train is not None and trusted[split.train].any():
             split = Split(split.rows, split.train[trusted[split.train]], split.held_out)
         rows, held_out = split.parts()
-        suited = (
-            partial(bank_settings, rows, BANK_TREES)
-            if rows.copies
-            else partial(default_settings, rows)
-        )
-        settings, n_trees = (
-            suited(pairs=True, learning_rate=RATE),
-            BANK_TREES if rows.copies else TREES,
-        )
+        if rows.copies:
+            n_trees = BANK_TREES
+            settings = bank_settings(rows, n_trees, pairs=True, learning_rate=RATE)
+        else:
+            n_trees, settings = TREES, default_settings(rows, pairs=True, learning_rate=RATE)
         return HeldOut(fit_forest(rows, settings, n_trees, run.quiet(threads=1)), held_out)
 
     parts: list[HeldOut] = []

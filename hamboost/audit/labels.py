@@ -30,6 +30,7 @@ def suspect_labels(
     """The suspects, the likeliest first, and the held-out error. Examples of one `unit` share a
     label, as the windows of a recording do, and are judged together."""
     rows, trusted = splits[0].rows, np.ones(len(unit), bool)
+    untaught = _never_taught(splits)
     for _ in range(2):
         parts = held_out_parts(splits, run, trusted)
         index, probabilities = chances(splits, parts)
@@ -39,7 +40,7 @@ def suspect_labels(
         pooled = np.zeros((len(first), probabilities.shape[1]))
         np.add.at(pooled, member, probabilities / count[member, None])
         belief = belief_in_labels(pooled, rows, index[first])
-        belief[_never_taught(splits)[index[first]]] = 1
+        belief[untaught[index[first]]] = 1
         trusted[index] = belief[member] >= DISTRUSTED
     start = np.full(len(first), len(unit))
     np.minimum.at(start, member, index)

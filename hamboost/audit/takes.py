@@ -32,13 +32,10 @@ def flaws_of(takes: Sequence[Array], classes: Indices) -> Iterator[Flaw]:
     of_sensor = _at_the_limit(takes, lows.min(axis=0)) | _at_the_limit(takes, highs.max(axis=0))
     # One take may have had a narrower range. But a level at which a whole class rests is no limit.
     own = [
-        _at_the_limit([take], end)
-        for ends in (lows, highs)
-        for take, end in zip(takes, ends, strict=True)
+        _at_the_limit([take], low) | _at_the_limit([take], high)
+        for take, low, high in zip(takes, lows, highs, strict=True)
     ]
-    of_take = _unusual(
-        np.concatenate(own[: len(takes)]) | np.concatenate(own[len(takes) :]), classes
-    )
+    of_take = _unusual(np.concatenate(own), classes)
     yield from _listed("clipped", (of_sensor | of_take) & ~flat)
     seen: dict[bytes, int] = {}
     for at, take in enumerate(takes):

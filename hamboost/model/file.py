@@ -105,9 +105,8 @@ def _learner(forest: Forest) -> Literal["product"] | None:
 
 
 def _store(tree: Tree) -> _Tree:
-    letters = np.where(tree.votes[: 1 if tree.is_product else None] > 0, _PLUS, _MINUS).astype(
-        np.uint8
-    )
+    votes = tree.votes[:1] if tree.is_product else tree.votes
+    letters = np.where(votes > 0, _PLUS, _MINUS).astype(np.uint8)
     pairs: list[Any] = [(at, *each) for at, each in enumerate(tree.partner.tolist())]
     return _Tree(
         tree.alpha,

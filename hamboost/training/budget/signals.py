@@ -147,11 +147,8 @@ class SignalFitter(Fitter):
     def _shortlisted(self, design: Design, bank: Rows, run: Run) -> Rows:
         assert design.shortlist
         family, n_features, copies = design.shortlist
-        rows, prices, key = (
-            bank.with_copies(copies),
-            self.prices[family],
-            (id(bank), family, copies),
-        )
+        rows, prices = bank.with_copies(copies), self.prices[family]
+        key = id(bank), family, copies
         if key not in self._surveys:
             self._surveys[key] = survey(rows, prices, run)
         instructions = self._for_work(design, bank)
