@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import speed_commands
 import speed_prediction
 import speed_scaling
@@ -22,6 +23,7 @@ from common import (
     peer,
     row,
     seconds,
+    set_names,
     trees_to_reach,
 )
 
@@ -73,12 +75,22 @@ def contest(data: Data, longest: Any, name: str, threads: int, **settings: Any) 
     rival = peer(name, data, threads, **settings)
     peer_seconds = seconds(partial(rival.fit, data.X, data.y), patience=1)
     error = data.error(rival.predict(data.X_test))
-    n_trees = trees_to_reach(
-        longest, data, error + TWO_CLASS_ALLOWANCE * (longest.forest.n_outputs == 1)
-    )
+    if longest.forest.n_outputs == 1:
+        n_trees = trees_for_two_classes(data, error + TWO_CLASS_ALLOWANCE)
+    else:
+        n_trees = trees_to_reach(longest, data, error)
     ours = HamBoostClassifier(n_trees or MOST_TREES, n_jobs=threads)
     our_seconds = seconds(partial(ours.fit, data.X, data.y), patience=1)
     return Contest(data, rival, error, peer_seconds, ours, n_trees is not None, our_seconds)
+
+
+def trees_for_two_classes(data: Data, error: float) -> int | None:
+    """Their learning rate follows the number of trees, so each number takes a fit of its own."""
+    for n_trees in np.unique(np.geomspace(1, MOST_TREES, 30).astype(int)).tolist():
+        fitted = HamBoostClassifier(n_trees).fit(data.X, data.y)
+        if data.error(fitted.predict(data.X_test)) <= error:
+            return n_trees
+    return None
 
 
 def longest_model(data: Data) -> Any:
@@ -104,6 +116,29 @@ def paper_sets(folder: Path, names: Sequence[str], threads: int) -> list[Contest
     return [contests[0] for contests in results]
 
 
+def default_fits(title: str, tables: Sequence[Data]) -> None:
+    """All that a user waits for, validation included, beside LightGBM's defaults."""
+    heading(f"Default fits on one thread: {title}", "Data", "LightGBM", "hamboost", "Sooner")
+    ratios = []
+    for data in tables:
+        models = peer("LightGBM", data, 1), HamBoostClassifier(n_jobs=1)
+        times = [seconds(partial(each.fit, data.X, data.y), patience=1) for each in models]
+        errors = [data.error(each.predict(data.X_test)) for each in models]
+        ratios.append(times[0] / times[1])
+        cells = (f"{error:.2%} in {time:.3g} s" for error, time in zip(errors, times, strict=True))
+        row(data.name, *cells, f"{ratios[-1]:.2f}x")
+    row("Geometric mean", "", "", f"{geometric_mean(ratios):.2f}x")
+
+
+def two_class_sets(folder: Path) -> None:
+    tables = [load(folder, name) for name in set_names(folder) if name not in PAPER_SETS]
+    tables = [data for data in tables if data.y.ndim == 1 and data.y.max() == 1]
+    default_fits("two classes", tables)
+    heading("Training to LightGBM's test error, two classes", "Data", "LightGBM", "hamboost")
+    for data in tables:
+        row(data.name, *contest(data, longest_model(data), "LightGBM", 1).cells())
+
+
 def other_sets(folder: Path) -> list[Contest]:
     titles = ("LightGBM", "hamboost", "XGBoost", "hamboost")
     heading("Training on other tables, 1 thread", "Data", *titles)
@@ -118,9 +153,14 @@ def other_sets(folder: Path) -> list[Contest]:
 
 
 if __name__ == "__main__":
-    parts = ["one-thread", "two-threads", "scaling", "commands"]
+    parts = ["defaults", "two-classes", "one-thread", "two-threads", "scaling", "commands"]
     arguments = parser(__doc__, parts).parse_args()
     folder, names = arguments.data, arguments.sets or PAPER_SETS
+    HamBoostClassifier().fit(*generate(200, 4, 2)[1:3])  # loads the kernels
+    if "defaults" in arguments.parts:
+        default_fits("the paper's sets", [load(folder, name) for name in names])
+    if "two-classes" in arguments.parts:
+        two_class_sets(folder)
     if "one-thread" in arguments.parts:
         fitted = paper_sets(folder, names, threads=1) + other_sets(folder)
         speed_prediction.run([(each.data, each.peer, each.ours) for each in fitted if each.reached])

@@ -18,7 +18,7 @@ from hamboost.trainer.rows import Rows
 from hamboost.trainer.settings import Seed, Settings
 
 # Columns are drawn for this many trees at a time; for fewer at first, while there is most to learn.
-MAX_BATCH = 24
+USUAL_BATCH, MAX_BATCH = 24, 96
 # In rows times vector lanes times columns for each tree.
 MIN_WORK_FOR_THREADS, MAX_WORK_PER_CALL = 1e6, 1e10
 
@@ -53,7 +53,9 @@ class Booster:
         self._choice = FeatureChoice(usable, len(self._bins.n_cuts), n_features)
         self._workspace = Workspace(
             sampling.empty_sample(self._state),
-            splitting.empty_split_space(self._bins, n_features, width, n_nodes, self._team.size),
+            splitting.empty_split_space(
+                self._bins, n_features, settings.bins_per_tree, width, n_nodes, self._team.size
+            ),
             grower.empty_growth(padded_rows, width, n_nodes, self._team.size),
             trees.empty_routes(self._team.size),
         )
@@ -77,7 +79,7 @@ class Booster:
         if self._next == len(self._batch.edge):
             done = self._batch
             self._choice.record(done.features, done.nodes[..., splitting.FEATURE], done.size)
-            self._batch, self._next = self._draw(min(2 * len(done.edge), MAX_BATCH)), 0
+            self._batch, self._next = self._draw(self._next_batch_size()), 0
         settings, batch, first = self._settings, self._batch, self._next
         self._next = min(first + min(most, self._rounds_per_call), len(batch.edge))
         rules = RoundSettings(
@@ -90,10 +92,14 @@ class Booster:
         )
         arguments = (self._bins, self._state, self._weighting, rules, self._workspace)
         self._rescale(self._team.run(run_rounds, *arguments, batch, first, self._next))
-        for index in range(first, self._next):
-            self._trees.append(batch.tree(index))
-            self._spare_alpha -= self._trees[-1].alpha - 1
+        grown = batch.trees(first, self._next)
+        self._trees += grown
+        self._spare_alpha -= sum(tree.alpha - 1 for tree in grown)
         return batch.edge[first : self._next]
+
+    def boost_to(self, n_trees: int) -> None:
+        while len(self) < n_trees:
+            self.boost(n_trees - len(self))
 
     def drop(self, index: int = -1) -> GrownTree:
         tree = self._trees.pop(index)
@@ -123,13 +129,17 @@ class Booster:
         forest = forest.folded(len(self._bins.n_cuts) - len(self._pairs), self._pairs)
         return forest if self._places is None else forest.renumbered(self._places)
 
+    def _next_batch_size(self) -> int:
+        last = len(self._batch.edge)
+        return min(3 * last, USUAL_BATCH) if last < USUAL_BATCH else min(last * 3 // 2, MAX_BATCH)
+
     def _draw(self, n_trees: int) -> Rounds:
         offsets = self._random.integers(sampling.DRAW_RANGE, size=n_trees)
         features = self._choice.draw(n_trees, self._random)
         return Rounds.drawn(features, offsets, self._workspace.growth)
 
     def _weigh(self) -> None:
-        self._add(self._batch.tree(0)._replace(alpha=0))
+        self._add(self._batch.trees(0, 1)[0]._replace(alpha=0))
 
     def _add(self, tree: GrownTree, weigh: bool = True) -> None:
         arguments = (self._bins, tree, self._weighting, self._state, self._workspace.routes)

@@ -5,7 +5,7 @@ import numpy as np
 from hamboost._support.arrays import Indices, Ints
 
 # With this many columns for each that is drawn, a repeat is too rare to be worth avoiding.
-SPARSE_DRAW = 100
+SPARSE_DRAW = 20
 
 
 class FeatureChoice:

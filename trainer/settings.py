@@ -29,6 +29,7 @@ class Settings:
     max_features: float = 1.0  # the share of the columns that each tree may cut
     subsample: float = 1.0  # the most rows that each tree sees, as a share
     max_bins: int = MAX_BINS
+    bins_per_tree: int = MAX_BINS  # of those, from a random start
     alpha_bits: int = 12
     jitter: float | None = None  # the noise on extra copies of the rows; None for no copies
     copies: CopyKind = "none"  # of windows

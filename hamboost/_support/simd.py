@@ -27,7 +27,10 @@ STRIP: Lanes = (0,) * 64  # for rows that move through a tree together
 
 MAX_EXPONENT = 40
 LOG2_E = math.log2(math.e)
-EXPONENT_BIAS, MANTISSA_BITS = 127, 23
+MANTISSA_BITS = 23
+ROUNDER = (
+    1.5 * 2**MANTISSA_BITS
+)  # added to a float32, it leaves the nearest integer in its low bits
 
 
 def padded_width(n_outputs: int) -> int:
@@ -192,6 +195,7 @@ to_float = _conversion("sitofp", types.float32)
 truncate = _conversion("fptosi", types.int32)
 widen = _conversion("sext", types.int32)
 bits_as_float = _conversion("bitcast", types.float32)
+float_as_bits = _conversion("bitcast", types.int32)
 
 
 def _define(operation: Any, on_integers: str, on_floats: str, comparison: str = "") -> None:
@@ -204,7 +208,10 @@ def _define(operation: Any, on_integers: str, on_floats: str, comparison: str = 
             name = on_floats if vector.dtype == types.float32 else on_integers
             if comparison and vector.dtype == types.uint8:
                 name = "icmp_unsigned"
-            return getattr(builder, name)(*([comparison] if comparison else []), *operands)
+            if comparison:
+                return getattr(builder, name)(comparison, *operands)
+            fused = ["contract"] if vector.dtype == types.float32 else []  # a * b + c in one step
+            return getattr(builder, name)(*operands, flags=fused)
 
         result = _VectorType(types.boolean, vector.count) if comparison else vector
         return result(left, right), emit
@@ -237,10 +244,10 @@ def absolute(a: Vector) -> Vector:
 
 
 @inlined
-def exp(x: Vector) -> Vector:
-    """e^x to 3 parts in a million, with x clipped so that sums and products stay normal floats."""
-    x = maximum(where(x < MAX_EXPONENT, x, MAX_EXPONENT), -MAX_EXPONENT)
-    exponent = truncate(x * LOG2_E + (EXPONENT_BIAS + 0.5))
-    rest = x - to_float(exponent - EXPONENT_BIAS) * (1 / LOG2_E)
-    series = 1 + rest * (1 + rest * (1 / 2 + rest * (1 / 6 + rest * (1 / 24 + rest * (1 / 120)))))
-    return series * bits_as_float(exponent << MANTISSA_BITS)
+def exp2(x: Vector) -> Vector:
+    """2^x to 4 parts in a million, with x clipped so that sums and products stay normal floats."""
+    x = maximum(where(x < MAX_EXPONENT * LOG2_E, x, MAX_EXPONENT * LOG2_E), -MAX_EXPONENT * LOG2_E)
+    whole = x + ROUNDER
+    rest = x - (whole - ROUNDER)
+    series = 1 + rest * (0.6931242 + rest * (0.24024099 + rest * (0.05590643 + rest * 0.00958285)))
+    return bits_as_float(float_as_bits(series) + (float_as_bits(whole) << MANTISSA_BITS))

@@ -23,7 +23,7 @@ def lead(scores: Ints) -> Ints:
     return np.asarray(top[:, -1] - top[:, -2])
 
 
-def probabilities(scores: Ints, temperature: float, multilabel: bool) -> Doubles:
+def probabilities(scores: Array, temperature: float, multilabel: bool) -> Doubles:
     """A softmax, or for multi-label a sigmoid, of scores / temperature."""
     logits = scores / temperature
     if multilabel:

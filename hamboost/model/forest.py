@@ -53,13 +53,22 @@ class Forest:
     of_products: bool = False
 
     def __post_init__(self) -> None:
-        # One dtype and layout for each array, so that the predictor compiles once.
-        dtypes = {"threshold": np.float32, "missing_right": np.bool_, "votes": np.int8}
-        object.__setattr__(self, "partner", _or_none(self.partner, len(self.feature)))
-        for name in _ARRAYS:
-            array: Array = np.array(getattr(self, name), dtypes.get(name, np.int32), order="C")
-            object.__setattr__(self, name, _frozen(array))
+        self._keep(**{name: getattr(self, name) for name in _ARRAYS})
         self._check()
+
+    def _keep(self, partner: Ints, **arrays: Array) -> None:
+        """One dtype and layout for each array, so that the predictor compiles once."""
+        dtypes = {"threshold": np.float32, "missing_right": np.bool_, "votes": np.int8}
+        arrays["partner"] = _or_none(partner, len(self.feature))
+        for name, array in arrays.items():
+            vars(self)[name] = _frozen(np.array(array, dtypes.get(name, np.int32), order="C"))
+
+    def _cutting(self, feature: Array, partner: Ints) -> Self:
+        """The same trees on other columns. They need no new check, which searches would feel."""
+        other = object.__new__(type(self))
+        vars(other).update({name: getattr(self, name) for name in (*_FIELDS, "_shape")})
+        other._keep(feature=feature, partner=partner)
+        return other
 
     def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
         """Copy through the constructor, which makes the arrays read-only again."""
@@ -100,6 +109,8 @@ class Forest:
 
     def head(self, n_trees: int) -> Self:
         """The first `n_trees` trees."""
+        if n_trees == len(self):
+            return self
         end = self.first_node[n_trees]
         return type(self)(
             self.alpha[:n_trees],
@@ -117,7 +128,7 @@ class Forest:
         """The same trees, where column c has become `new[c]`."""
         partner = self.partner.copy()
         partner[self.is_pair, PARTNER] = new[partner[self.is_pair, PARTNER]]
-        return replace(self, feature=new[self.feature], partner=partner)
+        return self._cutting(new[self.feature], partner)
 
     def unfolded(self, n_columns: int) -> tuple[Self, Ints]:
         """The same trees, where pair p has become column `n_columns + p`; and the pairs."""
@@ -128,7 +139,7 @@ class Forest:
         is_new = np.append(True, np.diff(own[order], axis=0).any(axis=1))
         feature = self.feature.copy()
         feature[np.flatnonzero(self.is_pair)[order]] = n_columns + is_new.cumsum() - 1
-        return replace(self, feature=feature, partner=_NO_PARTNERS), own[order[is_new]]
+        return self._cutting(feature, _NO_PARTNERS), own[order[is_new]]
 
     def folded(self, n_columns: int, pairs: Ints) -> Self:
         """The opposite of `unfolded`."""
@@ -136,7 +147,7 @@ class Forest:
             return self
         nodes = np.column_stack([self.feature, self.partner])
         nodes[on_pair] = pairs[self.feature[on_pair] - n_columns]
-        return replace(self, feature=nodes[:, 0], partner=nodes[:, 1:])
+        return self._cutting(nodes[:, 0], nodes[:, 1:])
 
     def importances(self, n_columns: int) -> Doubles:
         """Each column's share of the fall in the loss, which for a tree goes as alpha squared.

@@ -90,7 +90,7 @@ class Options:
     @property
     def given(self) -> dict[str, Any]:
         """The settings that the user fixed."""
-        values = {field.name: getattr(self, field.name) for field in fields(Settings)}
+        values = {field.name: vars(self).get(field.name) for field in fields(Settings)}
         return {name: value for name, value in values.items() if value is not None}
 
     @property

@@ -41,7 +41,7 @@ if TYPE_CHECKING:
 
 N_FOLDS, SMALL_SEARCH_FOLDS = 5, 10
 # Only as many folds are used as hold out so many rows: see docs/tuning.md.
-HELD_OUT_ROWS, SEARCH_HELD_OUT_ROWS, BUDGET_HELD_OUT_ROWS = 800, 3_500, 5_000
+HELD_OUT_ROWS, SEARCH_HELD_OUT_ROWS, BUDGET_HELD_OUT_ROWS = 800, 3_500, 3_000
 BUDGET_ERRORS, QUICK_TREES = 20, 50  # on one fold of shuttle, most designs tie at no error
 SHARE_OF_TIME_FOR_SEARCH = 0.8  # the rest is for the fit on all rows
 SMALL_CHIP_FLASH = 128 << 10

@@ -107,4 +107,4 @@ def test_there_is_room_for_the_histograms_of_any_draw_from_a_wide_table():
     choice.record(np.zeros((1, 1), int), np.zeros((500, 1), np.int32), np.ones(500, np.int32))
     drawn = choice.draw(20, np.random.default_rng(0))
     needed = (bins.n_cuts[drawn] + FIRST_RIGHT_CODE).sum(axis=1).max()
-    assert 3 * 200 < needed <= empty_split_space(bins, 3, 1, 8, 1).kept.shape[1]
+    assert 3 * 200 < needed <= empty_split_space(bins, 3, 255, 1, 8, 1).kept.shape[1]

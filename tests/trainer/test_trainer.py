@@ -199,3 +199,22 @@ def test_a_rare_class_in_a_tail_gets_bins_of_its_own():
     y[-130:-117] = 1
     codes, _ = binned(x, y, max_bins=32)
     assert not set(codes[y == 1]) & set(codes[y == 0])
+
+
+@pytest.mark.parametrize("learner", ["tree", "product"])
+@pytest.mark.parametrize("bins_per_tree", [2, 5, 16])
+def test_cuts_on_a_grid_have_the_edge_that_was_found(learner, bins_per_tree):
+    rows = table(7, 3, n_rows=400, missing=True)
+    rows.features[:, :3] += np.random.default_rng(0).random((400, 3))
+    settings = Settings(learner, n_nodes=3, bins_per_tree=bins_per_tree)
+    booster, Y = Booster(rows, settings, seed=0), paper.label_matrix(rows.labels, 3)
+    edges = [booster.boost()[0] for _ in range(40)]
+    weights, forest = paper.first_weights(Y, False, rows.weights), booster.forest()
+    for edge, tree in zip(edges, forest, strict=True):
+        ours = outputs(Forest.from_trees([tree]), rows)
+        assert edge == pytest.approx((weights * Y * ours).sum() / tree.alpha, abs=2e-5)
+        weights = weights * np.exp(-settings.unit * ours * Y)
+        weights /= weights.sum()
+    # Each tree has a grid of its own.
+    most_cut = np.bincount(forest.feature)[:3].argmax()
+    assert len(set(forest.threshold[forest.feature == most_cut])) > min(bins_per_tree, 8)

@@ -139,24 +139,14 @@ def _most_gainful(leaves: Ints) -> int:
 
 
 @subroutine
-def plant_root(
-    member: Member,
-    bins: Bins,
-    sample: Sample,
-    size: int,
-    features: Indices,
-    search: splitting.SplitSpace,
-    growth: Growth,
-) -> int:
+def plant_root(rank: int, sample: Sample, size: int, growth: Growth) -> int:
     """Make one leaf of the whole sample: the constant classifier. Gives its edge."""
-    rank, width = member.rank, sample.gradient.shape[1]
-    splitting.prepare(member, search, features, bins, sample.rows[:size], width)
     everything, root = growth.order[rank, 0, :size], growth.leaves[rank, 0]
     for position in range(size):
         everything[position] = position
     root[START], root[STOP] = 0, size
     sums, votes = growth.sums[rank, 0], growth.votes[rank, 0]
-    histograms.sum_rows(width, sample.gradient, everything, sums)
+    histograms.sum_rows(len(sums), sample.gradient, everything, sums)
     _vote_by_sign(sums, votes)
     return adaboost.edge(sums, votes)
 
@@ -175,7 +165,7 @@ def grow_tree(
     """Grow a tree on a sample of `size` rows. Gives the number of nodes and the tree's edge."""
     rank, gradient = member.rank, sample.gradient
     leaves, sums, votes = growth.leaves[rank], growth.sums[rank], growth.votes[rank]
-    edge = plant_root(member, bins, sample, size, features, search, growth)
+    edge = plant_root(rank, sample, size, growth)
     n_nodes, n_slots = 0, 0
     smaller, larger, n_new = 0, 0, 1  # the leaves that are yet to be searched
     for _ in range(growth.max_nodes):

@@ -58,7 +58,7 @@ def grow_product(
     """Refit one test after another until the edge stops rising. Gives their number and the edge."""
     rank, gradient, width = member.rank, sample.gradient, sample.gradient.shape[1]
     tests, root = growth.nodes[rank, : growth.max_nodes], growth.leaves[rank, 0]
-    edge = grower.plant_root(member, bins, sample, size, features, search, growth)
+    edge = grower.plant_root(rank, sample, size, growth)
     everything, sums = growth.order[rank, 0, :size], growth.sums[rank, 0]
     root[SLOT] = splitting.NO_SLOT
     for test in tests:

@@ -8,10 +8,11 @@ from hamboost._support.arrays import Array, Doubles, Indices, Ints, Signs
 from hamboost._support.jit import inlined, kernel
 from hamboost.trainer.kernels.adaboost import coefficient
 from hamboost.trainer.kernels.binning import Bins
+from hamboost.trainer.kernels.grids import fine_cut, grid_of
 from hamboost.trainer.kernels.grower import Growth, grow_tree
 from hamboost.trainer.kernels.products import grow_product
 from hamboost.trainer.kernels.sampling import TOTAL_WEIGHT, Sample, draw_sample
-from hamboost.trainer.kernels.splitting import STUMP_FIELDS, SplitSpace
+from hamboost.trainer.kernels.splitting import CUT, FEATURE, STUMP_FIELDS, SplitSpace, prepare
 from hamboost.trainer.kernels.team import Member
 from hamboost.trainer.kernels.trees import GrownTree, add_tree
 from hamboost.trainer.kernels.weights import RowState, Weighting, mean_weight
@@ -37,7 +38,7 @@ class Rounds(NamedTuple):
     """Each round's random draws, and room for its tree."""
 
     features: Indices
-    offset: Indices  # where the draws of rows start
+    offset: Indices  # where the draws of rows and of grids start
     edge: Doubles
     alpha: Ints
     size: Ints
@@ -52,10 +53,14 @@ class Rounds(NamedTuple):
         votes = np.zeros((count, n_leaves, width), np.int8)
         return cls(features, offset, np.zeros(count), alpha, size, nodes, votes)
 
-    def tree(self, index: int) -> GrownTree:
-        size = self.size[index]
-        nodes, votes = self.nodes[index, :size], self.votes[index, : size + 1]
-        return GrownTree(int(self.alpha[index]), nodes.copy(), votes.copy())
+    def trees(self, first: int, end: int) -> list[GrownTree]:
+        alphas, sizes = self.alpha[first:end].tolist(), self.size[first:end].tolist()
+        most = max(sizes)  # copies leave behind the room that no tree took
+        nodes, votes = self.nodes[first:end, :most].copy(), self.votes[first:end, : most + 1].copy()
+        return [
+            GrownTree(alpha, nodes[at, :size], votes[at, : size + 1])
+            for at, (alpha, size) in enumerate(zip(alphas, sizes, strict=True))
+        ]
 
 
 @inlined
@@ -88,12 +93,16 @@ def run_rounds(
         floor = mean_weight(state) / rules.subsample if rules.subsample < 1 else 0.0
         n_rows = draw_sample(member, state, weighting, floor, rounds.offset[index], sample)
         features = rounds.features[index]
+        prepare(member, search, features, bins, sample.rows[:n_rows], rounds.offset[index])
         if rules.products:
             size, weight = grow_product(member, bins, sample, n_rows, features, search, growth)
         else:
             size, weight = grow_tree(
                 member, bins, sample, n_rows, features, rules.mirrored, search, growth
             )
+        for node in growth.nodes[member.rank, :size]:
+            grid = grid_of(bins, node[FEATURE], search.most_bins, rounds.offset[index])
+            node[CUT] = fine_cut(grid, node[CUT])
         edge = weight / TOTAL_WEIGHT
         steps = round(rules.steps_per_alpha * coefficient(edge))
         alpha = max(min(steps, rules.largest_alpha, 1 + spare), 1)

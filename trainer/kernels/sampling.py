@@ -67,6 +67,9 @@ def _write_gradient(
     for at in range(len(picks)):
         row = np.uint32(picks[at])
         row_weight = max(state.weight[row], floor) * (scale / 2 if softmax else scale)
+        if len(lanes) == 1:  # the row's one pair has all its weight
+            gradient[at, 0] = np.int32(row_weight + 0.5) * state.signs[row, 0]
+            continue
         # Under softmax the true class weighs as much as all the others together.
         true_weight = row_weight if softmax else 0.0
         per_pair = row_weight / state.pair_sum[row]

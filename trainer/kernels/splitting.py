@@ -7,7 +7,7 @@ import numpy as np
 from hamboost._support.arrays import Bytes, Indices, Ints
 from hamboost._support.jit import CACHE_LINE, aligned_zeros, subroutine
 from hamboost._support.simd import WIDE
-from hamboost.trainer.kernels import histograms
+from hamboost.trainer.kernels import grids, histograms
 from hamboost.trainer.kernels.binning import FIRST_RIGHT_CODE, MAX_BINS, Bins
 from hamboost.trainer.kernels.histograms import GROUP
 from hamboost.trainer.kernels.team import Member, share
@@ -29,6 +29,8 @@ class SplitSpace(NamedTuple):
     scratch: Ints  # [threads, 2, cells]: one group's histograms for the leaves without a slot
     partial: Ints  # [threads, cells]
     edges: Ints  # [threads, cuts]
+    most_bins: int  # of each feature: see grids.py
+    width: int
 
 
 class Leaf(NamedTuple):
@@ -39,10 +41,10 @@ class Leaf(NamedTuple):
 
 
 def empty_split_space(
-    bins: Bins, n_features: int, width: int, n_nodes: int, threads: int
+    bins: Bins, n_features: int, most_bins: int, width: int, n_nodes: int, threads: int
 ) -> SplitSpace:
     # From a very wide table, a tree may be handed the column with the most cuts more than once.
-    cells = (int(bins.n_cuts.max()) + FIRST_RIGHT_CODE) * n_features * width
+    cells = (min(int(bins.n_cuts.max()), most_bins) + FIRST_RIGHT_CODE) * n_features * width
     n_slots = min(n_nodes - 1, max(KEPT_HISTOGRAM_BYTES // max(4 * cells, 1), 4))
     return SplitSpace(
         codes=np.zeros((n_features, bins.codes.shape[1] + CACHE_LINE), np.uint8),
@@ -51,21 +53,26 @@ def empty_split_space(
         scratch=aligned_zeros((threads, 2, GROUP * (MAX_BINS + 1) * width), np.int32),
         partial=aligned_zeros((threads, MAX_BINS * len(WIDE)), np.int32),
         edges=aligned_zeros((threads, MAX_BINS + 1), np.int32),
+        most_bins=most_bins,
+        width=width,
     )
 
 
 @subroutine
 def prepare(
-    member: Member, search: SplitSpace, features: Indices, bins: Bins, rows: Ints, width: int
+    member: Member, search: SplitSpace, features: Indices, bins: Bins, rows: Ints, draw: int
 ) -> None:
     """Lay out the histograms, and gather the sample's codes for a share of the features."""
     offsets, (first, end) = search.offsets[member.rank], share(member, len(features))
     for at in range(len(features)):
-        offsets[at + 1] = offsets[at] + (bins.n_cuts[features[at]] + FIRST_RIGHT_CODE) * width
-    for at in range(first, end):
-        column, gathered = bins.codes[features[at]], search.codes[at]
-        for position in range(len(rows)):
-            gathered[position] = column[np.uint32(rows[position])]
+        grid = grids.grid_of(bins, features[at], search.most_bins, draw)
+        n_codes = grids.n_coarse_cuts(grid, bins.n_cuts[features[at]]) + FIRST_RIGHT_CODE
+        offsets[at + 1] = offsets[at] + n_codes * search.width
+        if first <= at < end:
+            column, gathered = bins.codes[features[at]], search.codes[at, : len(rows)]
+            for position in range(len(rows)):
+                gathered[position] = column[np.uint32(rows[position])]
+            grids.coarsen(grid, gathered)
 
 
 @subroutine
@@ -100,10 +107,15 @@ def search_siblings(
             else:
                 histograms.build(width, gradient, leaf.rows, codes, offsets, cells)
             for at in range(group, group_end):
-                feature = features[at]
+                n_codes = np.uint32(offsets[at - group + 1] - offsets[at - group]) // np.uint32(
+                    width
+                )
                 histogram = cells[offsets[at - group] - offsets[0] :]
-                edges, partial = search.edges[rank, : bins.n_cuts[feature]], search.partial[rank]
-                for missing_right in range(1 + bins.has_missing[feature]):
+                edges, partial = (
+                    search.edges[rank, : n_codes - FIRST_RIGHT_CODE],
+                    search.partial[rank],
+                )
+                for missing_right in range(1 + bins.has_missing[features[at]]):
                     edge = histograms.cut_edges(
                         width, histogram, leaf.sums, mirrored, missing_right > 0, partial, edges
                     )

@@ -12,12 +12,13 @@ import numpy as np
 from hamboost._support.arrays import Doubles, Floats, Indices, Ints, Signs
 from hamboost._support.jit import aligned_zeros, inlined, round_up, subroutine
 from hamboost._support.simd import (
+    LOG2_E,
     MAX_EXPONENT,
     STRIP,
     WIDE,
     Lanes,
     Vector,
-    exp,
+    exp2,
     for_each_width,
     load,
     padded_width,
@@ -32,6 +33,7 @@ from hamboost.trainer.rows import Rows
 
 # Threads share rows in blocks of this fixed size, so sums do not depend on their number.
 BLOCK_ROWS = 512
+_SMALL_ODDS = 2.0**-11
 
 
 class Weighting(NamedTuple):
@@ -91,7 +93,9 @@ def set_scores(state: RowState, weighting: Weighting, outputs: Ints) -> None:
 def log_of_loss(state: RowState, weighting: Weighting) -> float:
     """Up to a constant. For a logistic loss over several outputs, the total weight stands in."""
     if weighting.row_saturates and weighting.log_scale < MAX_EXPONENT / 2:
-        losses = np.log1p(state.pair_sum * math.exp(-weighting.log_scale)) * state.given_weight
+        odds = state.pair_sum * np.float32(math.exp(-weighting.log_scale))
+        # NumPy's log is several times as quick as its log1p, but 1 + odds loses small odds.
+        losses = np.where(odds < _SMALL_ODDS, odds, np.log(1 + odds)) * state.given_weight
         return math.log(losses.sum())
     return math.log(state.block_weight.sum()) - weighting.log_scale
 
@@ -135,7 +139,7 @@ def divided_by(weighting: Weighting, factor: float) -> Weighting:
 
 @inlined
 def _inverse_scale(lanes: Lanes, weighting: Weighting) -> Vector:
-    return exp(splat(np.float32(-weighting.log_scale), lanes))
+    return exp2(splat(np.float32(-LOG2_E * weighting.log_scale), lanes))
 
 
 @inlined
@@ -144,9 +148,8 @@ def pair_weights(
 ) -> tuple[Vector, Vector]:
     """The weights and the signs of the pairs from a flat index on."""
     sign = to_float(widen(load(state.signs, at, lanes)))
-    odds = exp(
-        weighting.log_scale - sign * weighting.unit * to_float(load(state.scores, at, lanes))
-    )
+    margin = sign * to_float(load(state.scores, at, lanes))
+    odds = exp2(LOG2_E * weighting.log_scale - LOG2_E * weighting.unit * margin)
     if weighting.pair_saturates:
         odds = odds / (1 + odds * _inverse_scale(lanes, weighting))
     return odds * where(sign > 0, weighting.positive, sign * -weighting.negative), sign

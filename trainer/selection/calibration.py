@@ -33,7 +33,7 @@ def rows_for_temperature(rows: Rows, settings: Settings, forest: Forest, run: Ru
 
 def fit_temperature(parts: Sequence[HeldOut]) -> float:
     """Minimise the log loss, which is convex in 1 / temperature, by guarded Newton steps."""
-    scores = np.concatenate([part.scores() for part in parts])
+    scores = np.concatenate([part.scores() * part.growth for part in parts])
     labels = np.concatenate([part.rows.labels for part in parts])
     weights = np.concatenate([part.rows.weights for part in parts])
     # Each row is doubted as if one more had been wrong, or faultless rows would ask for certainty.

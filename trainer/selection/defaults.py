@@ -15,7 +15,9 @@ NODES_FOR_MANY, NODES_FOR_TWO = 1 / 2.5, 1 / 12
 SAMPLE_FOR_MANY, SAMPLE_FOR_TWO = 40, 80
 FEATURES_PER_ROOT_OF_COLUMNS = 2.5
 FAST_RATE, SLOW_RATE = 0.7, 0.4
-PAIRED_FEATURES, MOST_ADDED_FEATURES, PAIRED_RATE = 3, 40, 0.45
+PAIRED_FEATURES, MOST_ADDED_FEATURES, PAIRED_RATE = 3, 20, 0.45
+# Those that one tree sees. A fit on single columns sees all, and finds sharp limits.
+BINS_FOR_MANY, BINS_FOR_TWO, MOST_BINS_TO_DRAW_FROM = 8, 16, 64
 SMALL_TABLE_ROWS = 1_000  # these need varied trees more than strong ones
 HISTOGRAM_CELLS = 40_000  # with more, scanning a node's histograms outweighs building them
 MIN_DEFAULT_BINS = 32
@@ -33,7 +35,9 @@ def default_settings(rows: Rows, **given: Any) -> Settings:
     sample_rows = math.sqrt(n_rows) * (SAMPLE_FOR_MANY if many else SAMPLE_FOR_TWO)
     features = FEATURES_PER_ROOT_OF_COLUMNS * math.sqrt(n_columns)
     features = min(features, (0.4 if small else 0.7) * n_columns)
-    rate = FAST_RATE if many and not small else SLOW_RATE
+    rate, bins = FAST_RATE if many and not small else SLOW_RATE, MAX_BINS
+    if given.get("pairs") and "max_bins" not in given:
+        bins = BINS_FOR_MANY if many and not small else BINS_FOR_TWO
     if many and not small and given.get("pairs"):  # which are many, and each a stronger cut
         features = min(PAIRED_FEATURES * features, features + MOST_ADDED_FEATURES)
         rate = PAIRED_RATE
@@ -45,6 +49,7 @@ def default_settings(rows: Rows, **given: Any) -> Settings:
         # A tree must see columns interact.
         max_features=min(max(features, 2 if small else 3) / n_columns, 1.0),
         subsample=min(sample_rows / n_rows, 0.7),
+        bins_per_tree=bins,
         alpha_bits=8,
     )
     return _completed(settings, rows, given)
@@ -86,4 +91,6 @@ def _completed(settings: Settings, rows: Rows, given: dict[str, Any]) -> Setting
     settings = replace(settings, **given)
     cells_per_bin = settings.n_features(rows.features.shape[1]) * padded_width(rows.n_outputs)
     max_bins = min(max(HISTOGRAM_CELLS // cells_per_bin, MIN_DEFAULT_BINS), MAX_BINS)
+    if settings.bins_per_tree < MAX_BINS:
+        max_bins = min(max_bins, MOST_BINS_TO_DRAW_FROM)
     return replace(settings, max_bins=given.get("max_bins", max_bins))

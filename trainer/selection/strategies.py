@@ -3,23 +3,26 @@
 docs/tuning.md has what each constant here is worth.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from hamboost import limits
 from hamboost._support.messages import counted
+from hamboost.model.forest import Forest
 from hamboost.trainer.fitting import Run, fit_forest
 from hamboost.trainer.jitter import n_copies
 from hamboost.trainer.rows import Rows
-from hamboost.trainer.selection.defaults import BANK_TREES, SMALL_TABLE_ROWS
+from hamboost.trainer.selection.defaults import BANK_TREES, SMALL_TABLE_ROWS, default_settings
 from hamboost.trainer.selection.folds import Split
 from hamboost.trainer.selection.search import Choice, Search
 from hamboost.trainer.selection.validation import (
     BANK_RULE,
     PAPER_RULE,
     PATIENT_RULE,
+    STEADY_RULE,
+    Candidate,
     HeldOut,
     Trial,
     extend,
@@ -27,12 +30,12 @@ from hamboost.trainer.selection.validation import (
 from hamboost.trainer.settings import Settings
 from hamboost.windows.copies import CopyKind
 
-FIRST_HORIZON, LAP_TREES = 200, 100
+FIRST_HORIZON, LAP_TREES, VALIDATED_TREES = 200, 80, 320
 DEFAULT_MOST_TREES, SEARCH_MOST_TREES, SCREENING_TREES = 800, 3_200, 400
 # An entrant goes no further once its error is over this many times the leader's.
 DEFAULT_DROP, SCREENING_DROP, PAPER_DROP = 1.15, 1.3, 1.5
-SLOWER, MOST_ROWS_FOR_SLOW, WIDE_TABLE_COLUMNS = 3, 10_000, 100
-MOST_PRODUCTS = 3_200
+SLOWER, MOST_ROWS_FOR_SLOW, WIDE_TABLE_COLUMNS = 1.6, 10_000, 100
+MORE_TREES_IF_WIDE, MOST_PRODUCTS = 2, 3_200
 # Jitter comes last, as it slows every later fit.
 SEARCHED = (
     "pairs",
@@ -72,11 +75,17 @@ class SettingsSearch(Search[Settings]):
         forests, n_trees = self.candidates[settings].forests(), self.candidates[settings].n_trees
         # Beside the user's own validation rows, a trial has seen every training row already.
         beside = self.splits[0].outside
-        forest = forests[0].head(n_trees) if beside else fit_forest(rows, settings, n_trees, run)
-        pairs = zip(forests, self.splits, strict=True)
-        parts = [HeldOut(each.head(len(forest)), split.held_out_rows()) for each, split in pairs]
+        size = self._final_size(settings)
+        forest = forests[0].head(n_trees) if beside else fit_forest(rows, settings, size, run)
+        parts = [
+            _standing_for(forest, each, split)
+            for each, split in zip(forests, self.splits, strict=True)
+        ]
         again = partial(fit_forest, settings=settings, n_trees=len(forest), run=run.aside())
         return Choice(forest, settings, parts, again)
+
+    def _final_size(self, settings: Settings) -> int:
+        return self.candidates[settings].n_trees
 
     def race(
         self, entrants: Iterable[Settings], most_trees: int, drop: float, first: int | None = None
@@ -100,6 +109,14 @@ class SettingsSearch(Search[Settings]):
         horizon = max(each.horizon for each in self.candidates.values())
         return [each for each in self.ranking() if self.candidates[each].horizon == horizon]
 
+    def _changed(self, settings: Settings, change: dict[str, Any]) -> Settings:
+        change = {name: value for name, value in change.items() if name not in self._fixed}
+        is_open = "max_bins" not in self._fixed and not self._rows.copies
+        if is_open and "pairs" in change:  # which decides the bins
+            usual = default_settings(self._rows, pairs=change["pairs"])
+            change |= {"max_bins": usual.max_bins, "bins_per_tree": usual.bins_per_tree}
+        return replace(settings, **change)
+
     def _kinds_of_copy(self) -> list[CopyKind]:
         made = self._rows.copies.features if self._rows.copies else ()
         return ["none", *made] if made and "copies" not in self._fixed else []
@@ -110,6 +127,13 @@ class SettingsSearch(Search[Settings]):
         return partial(extend, trial, self.splits[split], entrant, n_trees, self.rule, run)
 
 
+def _standing_for(final: Forest, side: Forest, split: Split) -> HeldOut:
+    if len(side) >= len(final):
+        return HeldOut(side.head(len(final)), split.held_out_rows())
+    # The best temperature went with the sum of the alphas to within 10%, from 400 trees to 1,600.
+    return HeldOut(side, split.held_out_rows(), float(final.alpha.sum() / side.alpha.sum()))
+
+
 class DefaultSearch(SettingsSearch):
     """The table's shape does not say how intricate the classes are, or how noisy the labels."""
 
@@ -117,26 +141,45 @@ class DefaultSearch(SettingsSearch):
 
     @property
     def winner(self) -> Settings:
+        return self._plainest_of_best(self.candidates)
+
+    def _plainest_of_best(self, field: Mapping[Settings, Candidate]) -> Settings:
         """Among those that chance could have put behind, the usual kind of cut in small trees."""
-        leader = self.candidates[self.ranking()[0]]
-        tied = [each for each in self.ranking() if leader.ties_with(self.candidates[each])]
+        ranking = sorted(field, key=lambda each: field[each].error)
+        tied = [each for each in ranking if field[ranking[0]].ties_with(field[each])]
         return min(tied, key=lambda each: (each.pairs != self._base.pairs, each.n_nodes))
 
     def explore(self) -> None:
-        self.race(self._entrants(), self._most_trees or self._usual_most, DEFAULT_DROP)
+        most = self._most_trees or self._usual_most
+        self.race(self._entrants(), most, DEFAULT_DROP)
+        if self._is_small_and_two_sided and self.candidates:
+            leader = self.ranking()[0]
+            if self.candidates[leader].n_trees > most / 2:  # small trees seem to be too weak
+                larger = self._changed(leader, {"n_nodes": 4 * self._base.n_nodes})
+                self.race([leader, larger], most, DEFAULT_DROP)
+
+    @property
+    def _is_small_and_two_sided(self) -> bool:
+        is_small = len(self._rows) <= SMALL_TABLE_ROWS
+        return is_small and not self._rows.one_of_many and self._base.learner == "tree"
 
     @property
     def _usual_most(self) -> int:
-        return DEFAULT_MOST_TREES if self._base.learner == "tree" else MOST_PRODUCTS
+        if self._base.learner == "product":
+            return MOST_PRODUCTS
+        is_small = len(self._rows) <= SMALL_TABLE_ROWS and self._rows.n_outputs == 1
+        return (
+            DEFAULT_MOST_TREES // 2 if is_small and self.rule is STEADY_RULE else DEFAULT_MOST_TREES
+        )
 
     def _entrants(self) -> Iterator[Settings]:
         changes = self._for_many() if self._rows.one_of_many else self._for_two()
         for change in self._for_products() if self._base.learner == "product" else changes:
-            yield replace(self._base, **{k: v for k, v in change.items() if k not in self._fixed})
+            yield self._changed(self._base, change)
 
     def _for_products(self) -> Iterator[dict[str, Any]]:
         yield from ({}, {"n_nodes": 2}, {"n_nodes": 6}, {"pairs": False})
-        yield {"learning_rate": self._base.learning_rate / SLOWER, "n_nodes": 2}
+        yield {"learning_rate": self._base.learning_rate / SLOWER**2, "n_nodes": 2}
 
     def _for_many(self) -> Iterator[dict[str, Any]]:
         size = self._base.n_nodes
@@ -145,36 +188,53 @@ class DefaultSearch(SettingsSearch):
 
     def _for_two(self) -> Iterator[dict[str, Any]]:
         base, (n_rows, n_columns) = self._base, self._rows.features.shape
-        slow = {"learning_rate": base.learning_rate / SLOWER}
-        yield slow
         # On many rows, slow steps would not get there in time.
-        yield {"n_nodes": base.n_nodes * 4} | (slow if n_rows <= MOST_ROWS_FOR_SLOW else {})
-        # For noisy labels: smaller, more varied trees, each on more rows.
-        varied = {"n_nodes": max(base.n_nodes // 2, 2), "max_features": base.max_features / 2}
-        yield varied | {"subsample": min(base.subsample * 2, 1.0), "pairs": False}
-        if n_rows > SMALL_TABLE_ROWS:
-            yield {"pairs": False}
+        slow = (
+            {"learning_rate": base.learning_rate / SLOWER} if n_rows <= MOST_ROWS_FOR_SLOW else {}
+        )
+        yield slow | {"n_nodes": base.n_nodes * (4 if n_rows > SMALL_TABLE_ROWS else 1)}
+        # For noisy labels and sharp limits: small trees on single columns.
+        small = {"n_nodes": max(base.n_nodes // 2, 2), "pairs": False}
+        yield slow | small | ({"max_features": base.max_features / 2} if slow else {})
         if n_columns > WIDE_TABLE_COLUMNS:
             yield {"max_features": min(base.max_features * 4, 1.0), "pairs": False}
 
 
 class OneLapSearch(DefaultSearch):
-    """With many classes and rows, the entrants keep their order, and more trees seldom hurt.
-    So only the winner of a short lap goes on."""
+    """With many classes and rows, the entrants keep their order, and more trees seldom hurt. So
+    a short lap picks the settings, and a forest that still gains at its end gets more trees."""
 
     rule = PATIENT_RULE
 
     def explore(self) -> None:
-        most = self._most_trees or DEFAULT_MOST_TREES
-        self.advance(self._entrants(), min(LAP_TREES, most), "Trying settings")
+        most = self._most_trees or VALIDATED_TREES
+        usual, *rivals = self._entrants()
+        self.advance([usual], most, "Validating")  # it mostly wins, and a restart takes time
+        self.advance(rivals, min(LAP_TREES, most), "Trying settings")
         if self.candidates and not self.run.deadline.passed:
-            leader, first = super().winner, min(4 * LAP_TREES, most)
-            self.race([leader], most, DEFAULT_DROP, first)
+            laps = {each: whole.up_to(LAP_TREES) for each, whole in self.candidates.items()}
+            self.advance([self._plainest_of_best(laps)], most, "Validating")
 
     @property
     def winner(self) -> Settings:
-        furthest = self._furthest[0]
-        return furthest if self.candidates[furthest].horizon > LAP_TREES else super().winner
+        return self._plainest_of_best({each: self.candidates[each] for each in self._furthest})
+
+    def _final_size(self, settings: Settings) -> int:
+        candidate = self.candidates[settings]
+        if self._most_trees or not candidate.still_improving:
+            return candidate.n_trees
+        return DEFAULT_MOST_TREES * (MORE_TREES_IF_WIDE if self._is_wide else 1)
+
+    def _for_many(self) -> Iterator[dict[str, Any]]:
+        base = self._base
+        # A wide table has many cuts that are about as good, and gains more from more trees.
+        light = {"n_nodes": max(base.n_nodes // 2, 4), "max_features": base.max_features / 2}
+        usual = light if self._is_wide else {}
+        yield from (usual, usual | {"pairs": False}, usual | {"n_nodes": 4})
+
+    @property
+    def _is_wide(self) -> bool:
+        return bool(self._rows.features.shape[1] > WIDE_TABLE_COLUMNS)
 
 
 class BankSearch(SettingsSearch):
@@ -229,7 +289,9 @@ class WideSearch(SettingsSearch):
         self.race([leader], horizon, SCREENING_DROP)
         for name in SEARCHED:
             if name not in self._fixed and leader in self.candidates:
-                rivals = [replace(leader, **{name: each}) for each in self._others(name, leader)]
+                rivals = [
+                    self._changed(leader, {name: each}) for each in self._others(name, leader)
+                ]
                 self.race([leader, *rivals], horizon, SCREENING_DROP)
                 # The gain of jitter is often too small for validation to see, so it wins a tie.
                 best = self.ranking([leader, *rivals])[0]

@@ -1,7 +1,8 @@
 """Following one choice of settings on held-out rows, tree by tree."""
 
 import math
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -9,6 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hamboost._support.arrays import Doubles, Indices, Ints
+from hamboost._support.jit import kernel
+from hamboost.limits import MAX_ALPHA_SUM
 from hamboost.model import decisions
 from hamboost.model.forest import Forest
 from hamboost.model.predictor import Predictor
@@ -34,7 +37,7 @@ class Rule(NamedTuple):
 
 
 PAPER_RULE = Rule(min_trees=51, spacing=1.0, softness=0.0, patience=0.8, optimism=0.0)
-STEADY_RULE = Rule(min_trees=40, spacing=1.07, softness=0.15, patience=0.5, optimism=0.5)
+STEADY_RULE = Rule(min_trees=40, spacing=1.12, softness=0.15, patience=0.5, optimism=0.5)
 PATIENT_RULE = Rule(min_trees=40, spacing=1.2, softness=0.2, patience=0.5, optimism=1.5)
 # Users have few takes, so only wide margins on all of them show that more trees would add nothing.
 BANK_RULE = Rule(min_trees=100, spacing=1.15, softness=0.3, patience=0.5, optimism=1.0)
@@ -48,37 +51,58 @@ def checkpoints(rule: Rule, n_trees: int) -> list[int]:
     return [*ends[:-1], n_trees]
 
 
-def _class_margins(outputs: Ints, labels: Indices) -> Ints:
-    """[rows, 1]: how far each row's own class is above the best of the others."""
-    rivals, own = outputs.T.copy(), (labels, np.arange(len(labels)))
-    own_scores = rivals[own]
-    rivals[own] = np.iinfo(rivals.dtype).min
-    return np.asarray(own_scores - rivals.max(axis=0))[:, None]
-
-
-def _margins(outputs: Ints, rows: Rows) -> Doubles:
-    if rows.one_of_many:
-        return _class_margins(outputs, rows.labels).astype(np.float64)
-    return np.asarray(outputs * (2.0 * rows.labels.reshape(len(rows), -1) - 1))
-
-
 def blocks_of(rows: Rows) -> Indices:
     """Held-out rows in a few sets that err independently, numbered from 0."""
     groups = np.arange(len(rows)) if rows.groups is None else rows.groups
     return np.unique(groups, return_inverse=True)[1] % MAX_BLOCKS
 
 
-def assess(outputs: Ints, rows: Rows, blocks: Indices, softness: float) -> Doubles:
-    """[2, blocks]: the soft error that chooses among models, and the plain count of mistakes.
+def assess(stages: Iterable[Ints], rows: Rows, softness: float) -> list[Doubles]:
+    """For the outputs at each stage, [2, blocks]: the soft error that chooses among models, and
+    the plain count of mistakes.
 
     The soft error is weighted, and margins within `softness` times the mean count in part. Near
     misses and narrow wins then tell settings apart where a count of errors is mostly noise.
     """
-    margins = _margins(outputs, rows)
-    band = max(2 * softness * np.abs(margins).mean(), 1.0)
-    soft = (0.5 - margins / band).clip(0, 1).mean(axis=1) * rows.weights / rows.weights.mean()
-    plain = (1 - np.sign(margins)).mean(axis=1) / 2
-    return np.array([np.bincount(blocks, soft), np.bincount(blocks, plain)])
+    blocks, weights = blocks_of(rows), rows.weights / rows.weights.mean()
+    labels = np.array(rows.labels.reshape(len(rows), -1), np.int32, order="C")
+    margins, every = np.empty_like(labels), []
+    for outputs in stages:
+        every.append(np.zeros((2, blocks.max() + 1)))
+        size = _find_margins(outputs, labels, margins) / margins.size
+        _count_mistakes(margins, max(2 * softness * size, 1.0), weights, blocks, every[-1])
+    return every
+
+
+@kernel
+def _find_margins(outputs: Ints, labels: Ints, margins: Ints) -> float:
+    """How far each answer is on the right side. Gives the sum of their sizes."""
+    total = 0.0
+    for row in range(len(labels)):
+        for at in range(labels.shape[1]):
+            label, best_rival = labels[row, at], -2 * MAX_ALPHA_SUM
+            if outputs.shape[1] == labels.shape[1]:
+                margins[row, at] = outputs[row, at] * (2 * label - 1)
+            else:
+                for rival in range(outputs.shape[1]):
+                    best_rival = max(
+                        best_rival, outputs[row, rival] if rival != label else best_rival
+                    )
+                margins[row, at] = outputs[row, label] - best_rival
+            total += abs(margins[row, at])
+    return total
+
+
+@kernel
+def _count_mistakes(
+    margins: Ints, band: float, weights: Doubles, blocks: Indices, mistakes: Doubles
+) -> None:
+    share = 1 / margins.shape[1]
+    for row in range(len(margins)):
+        for margin in margins[row]:
+            soft = min(max(0.5 - margin / band, 0.0), 1.0)
+            mistakes[SOFT, blocks[row]] += share * soft * weights[row]
+            mistakes[PLAIN, blocks[row]] += share * ((margin < 0) + (margin == 0) / 2)
 
 
 def noise_in(error: float, n_rows: int) -> float:
@@ -98,8 +122,7 @@ class Trial:
 
     def with_errors(self, forest: Forest, rows: Rows, ends: Sequence[int], rule: Rule) -> "Trial":
         """With the forest's errors on these rows at further checkpoints."""
-        stages, blocks = Predictor(forest).stages(rows.features, ends), blocks_of(rows)
-        mistakes = [assess(outputs, rows, blocks, rule.softness) for outputs in stages]
+        mistakes = assess(Predictor(forest).stages(rows.features, ends), rows, rule.softness)
         errors = [float(each[SOFT].sum()) / len(rows) for each in mistakes]
         so_far = (*self.ends, *ends), (*self.errors, *errors)
         return Trial(forest, *so_far, len(rows), (*self.mistakes, *mistakes))
@@ -146,6 +169,14 @@ class Candidate:
         n_rows = sum(trial.n_rows for trial in self.trials)
         return abs(self.error - other.error) <= noise_in(self.error, n_rows)
 
+    def up_to(self, n_trees: int) -> "Candidate":
+        """Its record as far as so many trees."""
+        count = bisect_right(self.trials[0].ends, n_trees)
+        heads = (
+            Trial(None, each.ends[:count], each.errors[:count], each.n_rows) for each in self.trials
+        )
+        return replace(self, trials=tuple(heads))
+
     def forests(self) -> list[Forest]:
         return [trial.forest for trial in self.trials if trial.forest]
 
@@ -180,6 +211,7 @@ class HeldOut(NamedTuple):
 
     forest: Forest
     rows: Rows
+    growth: float = 1.0  # the scores of the forest that it stands for, over its own
 
     def scores(self) -> Ints:
         outputs = Predictor(self.forest).outputs(self.rows.features, n_jobs=1)

@@ -11,6 +11,7 @@ from hamboost.model.model import Model
 from hamboost.trainer.booster import Booster
 from hamboost.trainer.fitting import Run, fit_forest
 from hamboost.trainer.jitter import augment, n_copies
+from hamboost.trainer.kernels.binning import MAX_BINS
 from hamboost.trainer.rows import Rows
 from hamboost.trainer.selection.defaults import SMALL_TABLE_ROWS, default_settings
 from hamboost.trainer.selection.validation import HeldOut
@@ -25,12 +26,13 @@ MAX_TREES = 8_000
 # docs/tuning.md has what the constants here are worth.
 PILOT_TREES, PAIRED_PILOT_TREES, PILOT_NODES = 150, 400, 8
 TYPICAL_CODE_BYTES, TYPICAL_STEP_INSTRUCTIONS = 400, 25
+SURE_TO_FIT = 0.75  # of the expected trees
 PAIR_CODE_BYTES, BYTES_PER_PAIR = 50, 2
 WORK_PER_ROUND = 1e6  # what a round costs however few the rows
 WORK_TO_WEIGH = 12  # for each row and class, where searching one column takes 1
 WORK_PER_TEST = 0.4  # of a product, where a tree takes 1
 # Given enough rows, a small model needs the best cut more than variety: it sees more columns.
-FEATURES_PER_ROOT_OF_COLUMNS = 7
+FEATURES_PER_ROOT_OF_COLUMNS, MOST_FEATURES_SEEN = 7, 100
 
 
 @dataclass(frozen=True)
@@ -126,13 +128,15 @@ class Fitter:
             "n_nodes": design.n_nodes,
             "learning_rate": min(design.strength / math.sqrt(n_trees), 4.0),
             "alpha_bits": design.alpha_bits,
+            "bins_per_tree": MAX_BINS,
             "jitter": design.jitter,
             "pairs": design.vocabulary.n_pairs > 0,
         }
         if design.sees_all:
             chosen["subsample"] = 1.0
         if len(rows) > SMALL_TABLE_ROWS:
-            chosen["max_features"] = min(FEATURES_PER_ROOT_OF_COLUMNS / math.sqrt(n_columns), 0.9)
+            seen = min(FEATURES_PER_ROOT_OF_COLUMNS * math.sqrt(n_columns), MOST_FEATURES_SEEN)
+            chosen["max_features"] = min(seen / n_columns, 0.9)
         return default_settings(rows, **(chosen | self.options.given))
 
     def load(self, design: Design, code: int) -> Load:
@@ -151,5 +155,6 @@ class Fitter:
         settings = replace(self.settings(design, piloted.rows), pairs=False)  # they are chosen
         rows, settings = augment(replace(piloted.rows, pairs=pairs), settings, run.seed)
         booster = Booster(rows, settings, run.seed, run.threads, cuts)
+        booster.boost_to(math.ceil(SURE_TO_FIT * self.expected_trees(design, piloted.rows)))
         fit_compact(booster, self.load(design, code), self.max_trees, design.passes, run)
         return booster

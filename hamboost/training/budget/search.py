@@ -1,7 +1,7 @@
 """Choosing a design on validation rows, one step at a time from a first guess."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -16,7 +16,7 @@ from hamboost.trainer.rows import Rows
 from hamboost.trainer.selection.defaults import PRODUCT_TESTS, SMALL_TABLE_ROWS
 from hamboost.trainer.selection.folds import Split, thin_out
 from hamboost.trainer.selection.search import Choice, Search
-from hamboost.trainer.selection.validation import STEADY_RULE, HeldOut, Trial, noise_in
+from hamboost.trainer.selection.validation import SOFT, STEADY_RULE, HeldOut, Trial, noise_in
 from hamboost.trainer.settings import Settings
 from hamboost.training.budget.design import Design, Fitter, PilotedRows
 from hamboost.training.budget.limits import Cost
@@ -25,10 +25,12 @@ from hamboost.training.budget.vocabulary import Vocabulary
 
 # docs/tuning.md has what the constants here are worth.
 # In the units of Fitter.work, of which one core does several billion a second.
-WORK_PER_FIT, WORK_PER_SEARCH, WORK_FOR_PRODUCTS = 1.2e11, 3.5e11, 1.5e11
+WORK_PER_FIT, WORK_PER_SEARCH, WORK_FOR_PRODUCTS = 8e10, 6e10, 3e10
+WORK_TO_POLISH, POLISH_PASSES = 2e10, 8
 MOST_PRODUCTS = 700  # about 4k: there they only just beat trees, in five times the time
-SEARCH_PASSES, FINAL_PASSES = 3, 40
-JITTER = 0.2
+SEARCH_PASSES, FINAL_PASSES = 1, 30
+PRODUCTS_CATCH_UP = 1.15  # on letter in 2k, refitting took them from 2% behind trees to 15% ahead
+JITTER, NEARLY_NO_ERROR = 0.2, 0.03
 STRENGTH_STEP = 1.5
 PRODUCT_STRENGTH = 0.7  # of the trees': on letter in 1k, 3.0 was best against their 4.5
 SHORT_ENSEMBLES, SHORT_SLOWER = ((1, 1), (1, 16), (8, 4), (32, 4)), 2  # trees, and their nodes
@@ -74,8 +76,9 @@ class BudgetSearch(Search[Design]):
             raise InputError(f"no model fits on {fitter.budget.mcu}: the smallest needs {needs}")
         self._folds = list(map(self._fold, splits))
         self._rows, self._work = self._folds[0][0].rows, 0.0
-        self._allowance, self._final_passes = WORK_PER_SEARCH, 0
-        self._code: dict[Design, int] = {}
+        self._allowance = WORK_PER_SEARCH
+        self._polished: dict[Design, Design] = {}  # what the last fit takes in its place
+        self._code: dict[Hashable, int] = {}
         self.best = self._first_guess()
 
     def final(self, rows: Rows, run: Run) -> Choice:
@@ -84,8 +87,9 @@ class BudgetSearch(Search[Design]):
         fitter, forests = self._fitter, self.candidates[self.best].forests()
         parts = [HeldOut(each, fold[1]) for each, fold in zip(forests, self._folds, strict=True)]
         code = fitter.cost(forests[0]).code
-        design = replace(self.best, passes=max(self.best.passes, self._final_passes))
+        design = self._polished.get(self.best, self.best)
         booster = fitter.fit(design, self._fitter.piloted(rows, run), code, run)
+        fill(booster, fitter.load(design, code), fitter.max_trees)
         while fitter.budget.breaches(cost := fitter.cost(booster.forest(), parts)):
             if len(booster) == 1:
                 stump = self._fit_stump
@@ -113,12 +117,40 @@ class BudgetSearch(Search[Design]):
         self._step(self._short_designs())
         self._climb("strength", "n_nodes", "vocabulary", "alpha_bits", "strength", "share")
         if "jitter" not in self._given and n_copies(self._rows):
-            self._step([replace(self.best, jitter=JITTER)])
+            self._step([replace(self.best, jitter=JITTER)], favoured=self._fits_nearly_all)
         # Products come last, as they take longest to fit.
-        self._allowance = self._work + WORK_FOR_PRODUCTS
-        if self._step(self._products()):
-            self._climb("pairs", "strength")
-        self._polish()
+        finalists, self._allowance = [self.best], self._work + WORK_FOR_PRODUCTS
+        if products := [] if self.run.deadline.passed else list(self._products()):
+            self._evaluate(products)
+            best = min(products, key=self._error)
+            if self._error(best) < PRODUCTS_CATCH_UP * self._error(self.best):
+                self.best = best
+                self._climb("strength", "pairs")
+                finalists.append(self.best)
+                self.best = min(finalists, key=self._error)
+        self._polish(finalists)
+        if self.splits[0].unit == "stretches" and self.best in self.candidates:
+            self.best = min(filter(self._is_tied_over_time, self.candidates), key=self._size)
+
+    def _is_tied_over_time(self, design: Design) -> bool:
+        """Rows that drift will drift on, and what is best in one stretch is not in the next. So
+        a smaller model is safer, unless it is worse by more than the stretches vary."""
+        return self._error(design) - self._error(self.best) <= self._standard_error(
+            self.best, design
+        )
+
+    def _size(self, design: Design) -> int:
+        return len(self.candidates[design].forests()[0].feature)
+
+    def _standard_error(self, one: Design, other: Design) -> float:
+        """Of the difference between two designs' errors, from block to block."""
+        own, its = (self.candidates[each].mistakes()[0, SOFT] for each in (one, other))
+        return float(np.linalg.norm(own - its)) / sum(len(held_out) for _, held_out in self._folds)
+
+    @property
+    def _fits_nearly_all(self) -> bool:
+        """The few errors that are left then cannot show what jitter gains."""
+        return self._rows.one_of_many and self._error(self.best) < NEARLY_NO_ERROR
 
     def _climb(self, *fields: str) -> None:
         for field in fields:
@@ -160,17 +192,17 @@ class BudgetSearch(Search[Design]):
                 if self._fitter.expected_trees(design, self._rows) <= MOST_PRODUCTS:
                     yield self._affordable(design, WORK_FOR_PRODUCTS / 3 / len(self._folds))
 
-    def _polish(self) -> None:
-        """More passes. If those that the folds can share are no loss, the last fit gets more."""
-        now = replace(self.best, passes=FINAL_PASSES)
-        thorough = self._affordable(replace(now, sees_all=True), WORK_PER_FIT)
-        if now.learner == "product" and thorough.passes >= SEARCH_PASSES:
-            now = replace(now, sees_all=True)  # a sample's noise costs them more than passes gain
-        rival = self._affordable(now, WORK_PER_FIT / len(self._folds))
-        rival = replace(rival, passes=max(rival.passes, self.best.passes))
+    def _polish(self, finalists: Iterable[Design]) -> None:
+        """More passes, from which products gain most. If a few more are no loss on the folds, the
+        last fit gets many."""
         self._allowance = math.inf
-        if rival == self.best or self._step([rival], favoured=True):
-            self._final_passes = self._affordable(now, WORK_PER_FIT).passes
+        for design in dict.fromkeys(finalists):
+            many = self._affordable(replace(design, passes=FINAL_PASSES), WORK_PER_FIT)
+            few = replace(design, passes=min(many.passes, POLISH_PASSES))
+            few = self._affordable(few, WORK_TO_POLISH / len(self._folds))
+            few = replace(few, passes=max(few.passes, design.passes))
+            self._polished[few] = replace(many, passes=max(many.passes, few.passes))
+            self._step([few], favoured=design == self.best)
 
     def _first_guess(self) -> Design:
         strength = 4.5 if self._rows.one_of_many else 1.5
@@ -213,7 +245,7 @@ class BudgetSearch(Search[Design]):
         favoured |= bool(self._fitter.options.early_exit) and rival.n_nodes > now.n_nodes
         # A tie is with the lowest error yet, or a chain of them could drift far above it.
         tied = self._error(rival) <= min(map(self._error, self.candidates)) + noise
-        leaner = favoured or rival.share < now.share
+        leaner = favoured or rival.share < now.share or rival.vocabulary.bits < now.vocabulary.bits
         if gain > noise or (favoured and tied) or (leaner and gain >= 0):
             self.best = rival
         return self.best == rival
@@ -269,11 +301,12 @@ class BudgetSearch(Search[Design]):
     def _code_of(self, design: Design) -> int:
         """The code's size depends mostly on the vocabulary, so link one small model for each."""
         small = Design(4, design.vocabulary, strength=3.0, passes=0, shortlist=design.shortlist)
-        small = replace(small, learner=design.learner)
-        if small not in self._code:
+        small, (kind, _, n_pairs) = replace(small, learner=design.learner), design.vocabulary
+        key = kind, n_pairs > 0, design.learner, design.shortlist
+        if key not in self._code:
             few = replace(self._fitter.options, n_trees=min(PROBE_TREES, self._fitter.max_trees))
             probe = replace(self._fitter, options=few).fit(
                 small, self._folds[0][0], 0, self.run.aside()
             )
-            self._code[small] = self._fitter.cost(probe.forest()).code
-        return self._code[small]
+            self._code[key] = self._fitter.cost(probe.forest()).code
+        return self._code[key]

@@ -13,9 +13,9 @@ from hamboost.chips.catalog import chip_named
 from hamboost.model.forest import Forest
 from hamboost.trainer.booster import Booster
 from hamboost.trainer.fitting import Run, fit_forest
+from hamboost.trainer.kernels.binning import MAX_BINS
 from hamboost.trainer.rows import Rows
 from hamboost.trainer.selection.defaults import BANK_TREES, default_settings
-from hamboost.trainer.selection.validation import SOFT
 from hamboost.trainer.settings import Settings
 from hamboost.training.budget.design import TYPICAL_CODE_BYTES, Design, Fitter, PilotedRows
 from hamboost.training.budget.search import SETTING_OF_FIELD, STUMP, BudgetSearch
@@ -127,6 +127,7 @@ class SignalFitter(Fitter):
             "n_nodes": design.n_nodes,
             "learning_rate": min(design.strength / math.sqrt(n_trees), 4.0),
             "alpha_bits": design.alpha_bits,
+            "bins_per_tree": MAX_BINS,
             "max_features": min(FEATURES_FOR_A_TREE / n_columns, 0.7),
             "copies": design.shortlist.copies if design.shortlist else "none",
             "pairs": design.vocabulary.n_pairs > 0,
@@ -181,9 +182,7 @@ class SignalSearch(BudgetSearch):
         usual = super()._noise_between(now, rival)
         if now not in self.candidates or rival not in self.candidates:
             return usual
-        own, other = (self.candidates[each].mistakes()[0, SOFT] for each in (now, rival))
-        n_rows = sum(len(held_out) for _, held_out in self._folds)
-        return max(CLEAR_GAIN * float(np.linalg.norm(own - other)) / n_rows, usual)
+        return max(CLEAR_GAIN * self._standard_error(now, rival), usual)
 
     def _first_guess(self) -> Design:
         return self._design_for(Filtered, pairs=not self._fitter.budget.stack)
