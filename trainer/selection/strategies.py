@@ -150,18 +150,7 @@ class DefaultSearch(SettingsSearch):
         return min(tied, key=lambda each: (each.pairs != self._base.pairs, each.n_nodes))
 
     def explore(self) -> None:
-        most = self._most_trees or self._usual_most
-        self.race(self._entrants(), most, DEFAULT_DROP)
-        if self._is_small_and_two_sided and self.candidates:
-            leader = self.ranking()[0]
-            if self.candidates[leader].n_trees > most / 2:  # small trees seem to be too weak
-                larger = self._changed(leader, {"n_nodes": 4 * self._base.n_nodes})
-                self.race([leader, larger], most, DEFAULT_DROP)
-
-    @property
-    def _is_small_and_two_sided(self) -> bool:
-        is_small = len(self._rows) <= SMALL_TABLE_ROWS
-        return is_small and not self._rows.one_of_many and self._base.learner == "tree"
+        self.race(self._entrants(), self._most_trees or self._usual_most, DEFAULT_DROP)
 
     @property
     def _usual_most(self) -> int:
@@ -196,6 +185,8 @@ class DefaultSearch(SettingsSearch):
         # For noisy labels and sharp limits: small trees on single columns.
         small = {"n_nodes": max(base.n_nodes // 2, 2), "pairs": False}
         yield slow | small | ({"max_features": base.max_features / 2} if slow else {})
+        if n_rows <= SMALL_TABLE_ROWS:  # a few rows can still follow an intricate rule
+            yield {"n_nodes": base.n_nodes * 4, "pairs": False}
         if n_columns > WIDE_TABLE_COLUMNS:
             yield {"max_features": min(base.max_features * 4, 1.0), "pairs": False}
 
