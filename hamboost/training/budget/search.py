@@ -34,6 +34,8 @@ JITTER, NEARLY_NO_ERROR = 0.2, 0.03
 STRENGTH_STEP = 1.5
 PRODUCT_STRENGTH = 0.7  # of the trees': on letter in 1k, 3.0 was best against their 4.5
 SHORT_ENSEMBLES, SHORT_SLOWER = ((1, 1), (1, 16), (8, 4), (32, 4)), 2  # trees, and their nodes
+SHORT_SHARE = 1 / 8  # of a budget
+CLEAR_GAIN = 1.6  # standard errors
 MAX_NODES = 256
 TREES_TO_GROW = 100
 FLASH_PER_PAIR = 48
@@ -129,15 +131,15 @@ class BudgetSearch(Search[Design]):
                 finalists.append(self.best)
                 self.best = min(finalists, key=self._error)
         self._polish(finalists)
-        if self.splits[0].unit == "stretches" and self.best in self.candidates:
+        is_drifting = self.splits[0].unit == "stretches" and self.best.share < SHORT_SHARE
+        if is_drifting and self.best in self.candidates:
             self.best = min(filter(self._is_tied_over_time, self.candidates), key=self._size)
 
     def _is_tied_over_time(self, design: Design) -> bool:
-        """Rows that drift will drift on, and what is best in one stretch is not in the next. So
-        a smaller model is safer, unless it is worse by more than the stretches vary."""
-        return self._error(design) - self._error(self.best) <= self._standard_error(
-            self.best, design
-        )
+        """Where a short ensemble wins on stretches of time, the rows drift, and will drift on. A
+        smaller model is then safer, unless it is clearly worse."""
+        loss = self._error(design) - self._error(self.best)
+        return loss <= CLEAR_GAIN * self._standard_error(self.best, design)
 
     def _size(self, design: Design) -> int:
         return len(self.candidates[design].forests()[0].feature)

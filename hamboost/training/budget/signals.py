@@ -18,7 +18,7 @@ from hamboost.trainer.rows import Rows
 from hamboost.trainer.selection.defaults import BANK_TREES, default_settings
 from hamboost.trainer.settings import Settings
 from hamboost.training.budget.design import TYPICAL_CODE_BYTES, Design, Fitter, PilotedRows
-from hamboost.training.budget.search import SETTING_OF_FIELD, STUMP, BudgetSearch
+from hamboost.training.budget.search import CLEAR_GAIN, SETTING_OF_FIELD, STUMP, BudgetSearch
 from hamboost.training.budget.shortlist import Prices, Shortlist, pilot_on, shortlisted, survey
 from hamboost.training.budget.vocabulary import Vocabulary
 from hamboost.windows.copies import CopyKind
@@ -35,7 +35,6 @@ BYTES_PER_FEATURE = 6  # its thresholds, their count, and its part of a filter
 MOST_FEATURES = 2_048
 CODE_UNDER_BOUND = 0.8
 LEAST_ROOM_FOR_FILTERS, FEWEST_FILTERED = 1_000, 8
-CLEAR_GAIN = 1.6  # standard errors
 INSTRUCTIONS_PER_TREE = 120
 MOST_FOR_TREES = 0.3  # of a limit on instructions
 # Without a limit, a window of a motion sensor takes a few milliseconds of a 64 MHz chip, and one
