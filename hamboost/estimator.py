@@ -21,12 +21,15 @@ from hamboost.model.schema import Schema
 from hamboost.model.target import InputType
 from hamboost.trainer.fitting import Run
 from hamboost.trainer.settings import Learner, Loss, Settings, VoteRule
+from hamboost.training.events.splicing import prepare_events
 from hamboost.training.labels import ClassWeight
-from hamboost.training.options import Options, exit_share
+from hamboost.training.options import DEFAULT_EXIT_SHARE, DEFAULT_UNKNOWN_SHARE, Options, share_of
 from hamboost.training.pipeline import Trained, train
 from hamboost.training.prepare import Problem, prepare
 from hamboost.windows.copies import CopyKind
 from hamboost.windows.given import recipe_for
+
+ONLY_CLASS = "known"
 
 
 class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -57,6 +60,10 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     paper : keep to the paper's method.
     time_limit : in seconds. A search has 540 unless told otherwise.
     early_exit : fit margins for `predict_early`: True, or the share of labels that may change.
+    unknown : fit a novelty for `model_.is_known`: True, or the share of known inputs that may be
+        called unknown. With one class, or no `y`, that makes an anomaly detector.
+    events : X holds takes, and the model finds such events in a stream: see `model_.find_events`.
+    background : for events, the class or classes that are none. By default those named so.
     flash, stack, instructions : limits, such as flash="8k", that the exported C must keep.
     mcu, input : the chip and the C input type, which the model remembers.
     warm_start : let `fit` add trees to the last fit, up to `n_estimators`.
@@ -69,6 +76,7 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     settings_ : the settings that were used, the chosen ones included.
     n_estimators_ : the number of trees.
     validation_ : the error on held-out rows, or None if none were needed.
+    unknown_, events_ : with those settings, their figures on held-out data.
     cost_ : under limits, the model's flash, stack and instructions.
     classes_, feature_importances_, n_features_in_, feature_names_in_ : as in scikit-learn.
     """
@@ -100,6 +108,9 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         paper: bool = False,
         time_limit: float | None = None,
         early_exit: bool | float = False,
+        unknown: bool | float = False,
+        events: bool = False,
+        background: Any = None,
         flash: int | str | None = None,
         stack: int | None = None,
         instructions: int | None = None,
@@ -130,6 +141,9 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.paper = paper
         self.time_limit = time_limit
         self.early_exit = early_exit
+        self.unknown = unknown
+        self.events = events
+        self.background = background
         self.flash = flash
         self.stack = stack
         self.instructions = instructions
@@ -142,7 +156,7 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         sample_weight: Any = None,
         *,
         groups: Any = None,
@@ -162,7 +176,17 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             )  # bad names fail before training
         continuing = self.warm_start and hasattr(self, "model_")
         like = self.model_.schema if continuing else None
-        problem = self._prepare(X, y, like, sample_weight=sample_weight, groups=groups)
+        y = np.full(len(X), ONLY_CLASS) if y is None and self.unknown else y
+        if self.events:
+            if continuing or not (sample_weight is None and X_val is None and _are_windows(X)):
+                raise InputError(
+                    "events are learned from takes, with no sample_weight, X_val or warm_start"
+                )
+            problem = self._prepare_events(X, y, groups)
+        elif self.background is not None:
+            raise InputError("background is for events=True")
+        else:
+            problem = self._prepare(X, y, like, sample_weight=sample_weight, groups=groups)
         if groups is None and not problem.schema.recipe:
             problem = _by_subject(problem)
         outside = None
@@ -174,6 +198,7 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         earlier = self._continued(options) if continuing else None
         trained = train(problem, options, self._run(), outside, earlier)
         self.model_, self.settings_, self.validation_, self.cost_ = trained[:4]
+        self.unknown_, self.events_ = trained.unknown, trained.events
         if self.model_.recipe:
             self.n_features_in_ = len(self.model_.recipe.axes)
             self.__dict__.pop("feature_names_in_", None)
@@ -224,7 +249,7 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return decisions.probabilities(scores, self.model_.temperature, self.model_.multilabel)
 
     def _decision(self, scores: Ints) -> Doubles:
-        return (scores[:, 1] if self.model_.forest.n_outputs == 1 else scores).astype(np.float64)
+        return (scores[:, -1] if self.model_.forest.n_outputs == 1 else scores).astype(np.float64)
 
     def _scores(self, X: Any) -> Ints:
         rows = self._rows_to_predict(X)
@@ -282,7 +307,28 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         elif not recipe and (self.rate, self.hop) != (None, None):
             raise InputError("rate and hop are for windows, and X is a table")
         return prepare(
-            X, labels, class_weight=weights, label_names=names, recipe=recipe, like=like, **per_row
+            X,
+            labels,
+            class_weight=weights,
+            label_names=names,
+            recipe=recipe,
+            like=like,
+            may_be_one_class=bool(self.unknown),
+            **per_row,
+        )
+
+    def _prepare_events(self, X: Any, y: Any, groups: Any) -> Problem:
+        background = None if self.background is None else np.ravel(self.background).tolist()
+        return prepare_events(
+            X,
+            as_pandas(y),
+            recipe_for(X, rate=self.rate),
+            background=background,
+            hop=self.hop,
+            groups=groups,
+            class_weight=self.class_weight,
+            label_names=_label_names(y),
+            seed=self._run().seed,
         )
 
     def _options(self, early_stopping: bool) -> Options:
@@ -291,7 +337,8 @@ class HamBoostClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         converted: dict[str, Any] = {
             "n_trees": self.n_estimators,
             "early_stopping": early_stopping,
-            "early_exit": exit_share(self.early_exit),
+            "early_exit": share_of(self.early_exit, DEFAULT_EXIT_SHARE),
+            "unknown": share_of(self.unknown, DEFAULT_UNKNOWN_SHARE),
         }
         return Options(**(alike | converted))
 

@@ -40,7 +40,11 @@ class Evaluation(msgspec.Struct, frozen=True):
     classes: tuple[Label, ...]
     per_class: tuple[ClassFigures, ...]
     confusion: tuple[tuple[int, ...], ...]  # [true][predicted]; empty for multi-label
-    unknown_labels: dict[str, int]  # rows of each class that the model lacks, all counted as wrong
+    unknown_labels: dict[str, int]  # rows of each class that the model lacks
+    # With a novelty, the shares that are called unknown: of the rows of the model's classes, which
+    # is a mistake, and of the others, which is right.
+    known_called_unknown: float | None = None
+    unseen_called_unknown: float | None = None
 
 
 def evaluate(model: Model, X: Any, y: Any, groups: Any = None) -> Evaluation:
@@ -48,11 +52,15 @@ def evaluate(model: Model, X: Any, y: Any, groups: Any = None) -> Evaluation:
 
     Rows of one of the `groups`, such as a recording's windows, may err together.
     """
-    return evaluate_scores(model, model.scores(X), y, groups)
+    return evaluate_scores(
+        model, model.scores(X), y, groups, model.is_known(X) if model.unknown else None
+    )
 
 
-def evaluate_scores(model: Model, scores: Ints, y: Any, groups: Any = None) -> Evaluation:
-    """As `evaluate`, from scores that are already at hand."""
+def evaluate_scores(
+    model: Model, scores: Ints, y: Any, groups: Any = None, is_known: Bools | None = None
+) -> Evaluation:
+    """As `evaluate`, from answers that are already at hand."""
     truth = y if isinstance(y, np.ndarray) else np.array(y, dtype=object)
     shape = scores.shape if model.multilabel else scores.shape[:1]
     if truth.shape != shape:
@@ -60,11 +68,21 @@ def evaluate_scores(model: Model, scores: Ints, y: Any, groups: Any = None) -> E
     if not len(scores):
         raise InputError("there are no rows to evaluate on")
     figures = (_multilabel if model.multilabel else _multiclass)(model, scores, truth)
-    if groups is None:
-        return figures
     right = truth if model.multilabel else class_indices(model, truth)
-    wrong = (decisions.decide(scores, model.multilabel) != right).reshape(len(scores), -1)
-    count = _independent_rows(wrong.mean(axis=1), np.unique(groups, return_inverse=True)[1])
+    given = decisions.decide(scores, model.multilabel)
+    if is_known is not None:
+        given, unseen = np.where(is_known, given, -1), right < 0
+        figures = msgspec.structs.replace(
+            figures,
+            error=float((given != right).mean()),
+            wrong_rows=int((given != right).sum()),
+            known_called_unknown=_ratio(int((~is_known & ~unseen).sum()), int((~unseen).sum())),
+            unseen_called_unknown=_ratio(int((~is_known & unseen).sum()), int(unseen.sum())),
+        )
+    count: float = len(scores)
+    if groups is not None:
+        wrong = (given != right).reshape(len(scores), -1).mean(axis=1)
+        count = _independent_rows(wrong, np.unique(groups, return_inverse=True)[1])
     interval = wilson_interval(figures.error, count)
     return msgspec.structs.replace(figures, error_interval=interval, independent_rows=count)
 

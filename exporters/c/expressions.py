@@ -11,6 +11,13 @@ def plus(number: int, term: str) -> str:
     return f"({term} + {number}u)" if number else term
 
 
+def signed_plus(number: int, term: str) -> str:
+    """Without parentheses. The term may be empty."""
+    if not term or not number:
+        return term or str(number)
+    return f"{term} {'+' if number > 0 else '-'} {abs(number)}"
+
+
 def times(term: str, number: int) -> str:
     return term if number == 1 or term == ZERO else f"({term} * {number}u)"
 

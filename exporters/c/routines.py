@@ -9,6 +9,7 @@ from hamboost.exporters.c.printing import template
 from hamboost.exporters.c.self_test import Known
 from hamboost.exporters.tables.inputs import c_type
 from hamboost.exporters.tables.layout import Layout
+from hamboost.exporters.tables.spread import Spread
 from hamboost.exporters.tables.windows import FamilyInC
 from hamboost.model.model import Model
 
@@ -19,7 +20,7 @@ INT_MAX, _UNSIGNED_MAX = 2**15 - 1, 2**16 - 1
 class Routines:
     """No text of the user's is in them, so they can take the model's name as a whole."""
 
-    def __init__(self, model: Model, layout: Layout, known: Known) -> None:
+    def __init__(self, model: Model, layout: Layout, known: Known, spread: Spread | None) -> None:
         self._model, self._layout, self.types = model, layout, _types(model, layout)
         n_trees = len(model.forest)
         # The ending of each `predict` function's name, and its argument for early exit.
@@ -31,6 +32,7 @@ class Routines:
             "votes": layout.votes,
             "ranking": layout.ranking,
             "known": known,
+            "spread": spread,
             "odds": odds_at(model.temperature),
             "n_trees": n_trees,
             "products": model.forest.of_products,
@@ -41,7 +43,7 @@ class Routines:
             "linkage": "HB_OUTLINE " if model.recipe else "",
             **{
                 name: getattr(expressions, name)
-                for name in ("plus", "times", "record", "fields", "decoded")
+                for name in ("plus", "signed_plus", "times", "record", "fields", "decoded")
             },
             **{
                 name: getattr(self, name)
@@ -51,10 +53,16 @@ class Routines:
 
     def printed(self, name: str) -> dict[str, str]:
         """The routines, and the `port` that goes before the tables."""
-        votes = "two_classes" if self._model.forest.n_outputs == 1 else "many_classes"
-        windows = ["windows", "stream"] if self._model.recipe else []
-        parts = ["walk", votes, "confidence", *windows, "self_test"]
-        code = "\n\n".join(self.part(f"{each}.c.j2") for each in parts)
+        model, n_classes = self._model, len(self._model.classes)
+        parts = ["walk", "many_classes" if model.forest.n_outputs > 1 else "two_classes"]
+        parts = parts if n_classes > 1 else ["one_class"]
+        parts += ["confidence", *["novelty"] * bool(model.unknown)]
+        if model.recipe:
+            parts += (
+                ["windows", "events", "stream", "spread"] if model.events else ["windows", "stream"]
+            )
+        parts.append("self_test")
+        code = "\n\n".join(filter(None, (self.part(f"{each}.c.j2") for each in ["floats", *parts])))
         prefixes = {"hb": name, "HB": name.upper()}
         return {
             role: re.sub(r"\b(hb|HB)(?=_)", lambda match: prefixes[match[1]], text)
@@ -91,6 +99,7 @@ def _types(model: Model, layout: Layout) -> dict[str, str]:
         len(forest.votes) + len(forest),
         int(forest.alpha.max()),
         len(model.columns) + len(forest.feature) if layout.pairs else 0,
+        model.unknown.centre_array.size + len(model.unknown.guards) if model.unknown else 0,
     )
     short_records = all(table.bits <= 16 for table in layout.tables.values())
     short_records &= not layout.pairs or len(model.columns) + layout.pairs.n_pairs <= _UNSIGNED_MAX
@@ -100,9 +109,9 @@ def _types(model: Model, layout: Layout) -> dict[str, str]:
         "record": "unsigned" if short_records else "uint32_t",
         "sum": "int" if short_sums else "int32_t",
     }
-    if forest.n_outputs > 1 or layout.margins:
+    if forest.n_outputs > 1 or layout.margins or model.unknown or model.events:
         types["total"] = "unsigned" if short_sums else "uint32_t"
     if layout.ranking:
         types["input"] = c_type(layout.input)
-        types |= {"value": c_type(layout.pairs.input)} if layout.pairs else {}
+        types |= {"value": c_type(layout.ranking.paired_input)} if layout.ranking.n_kept else {}
     return types

@@ -21,7 +21,7 @@ _AMPLITUDE_BITS = (5, 11, 16)
 
 
 class Known(NamedTuple):
-    rows: list[bytes]  # each input, for a window its features' checksum, and its int32 scores
+    rows: list[bytes]  # each input, for a window its features' checksum, its scores and novelty
     value_bytes: int
     length: int = 0  # of a window
 
@@ -69,7 +69,8 @@ def _known_rows(model: Model, input: InputType) -> Known:
 def _scores(model: Model, row: Array) -> bytes:
     """One row without NaN, through every tree at once: exporting does not load Numba."""
     forest, pairs = model.forest.unfolded(len(model.columns))
-    row = with_pair_values(row[None], pairs)[0]
+    features = row[None].astype(np.float32)
+    row = with_pair_values(features, pairs)[0]
     if forest.of_products:
         holds = row[forest.feature] >= forest.threshold
         row = np.diff(np.append(0, holds.cumsum())[forest.first_node]) % 2
@@ -83,4 +84,7 @@ def _scores(model: Model, row: Array) -> bytes:
         leaf[tree] += right * (forest.left_size[at] + 1)
         size[tree] = np.where(right, forest.right_size[at], forest.left_size[at])
     outputs = forest.alpha[None] @ forest.votes[leaf]
-    return decisions.class_scores(outputs, model.multilabel).astype("<i4").tobytes()
+    answers = scores = decisions.class_scores(outputs, len(model.classes))
+    if model.unknown:
+        answers = np.append(scores, model.unknown.of(features, scores, model.score_limit))
+    return answers.astype("<i4").tobytes()

@@ -12,10 +12,12 @@ from hamboost.exporters.c.self_test import known_inputs
 from hamboost.exporters.c.text import check_name, identifiers, string_bytes
 from hamboost.exporters.tables.inputs import c_type
 from hamboost.exporters.tables.layout import lower
+from hamboost.exporters.tables.spread import spread_work
 from hamboost.model.model import Model
 from hamboost.windows.recipe import MAX_LENGTH, STEPS_PER_OCTAVE
 
 EXPORT_VERSION = 2
+NO_CLASS, UNKNOWN = -1, -2  # what the C returns beside the classes
 
 
 class Enumerator(NamedTuple):
@@ -48,8 +50,10 @@ def c_files(model: Model, name: str = "model", input: str | None = None) -> dict
     check_name(name)
     layout = lower(model, input)
     export = f"{model.fingerprint} {layout.input}"
-    alpha_sum = int(model.forest.alpha.sum())
-    shared = {"model": model, "export_id": hashlib.sha256(export.encode()).hexdigest()[:8]}
+    alpha_sum = model.score_limit
+    spread = spread_work(layout.ranking) if layout.ranking and model.events else None
+    export_id = hashlib.sha256(export.encode()).hexdigest()[:8]
+    shared = {"model": model, "layout": layout, "spread": spread, "export_id": export_id}
     header = render(
         "c/model.h.j2",
         name,
@@ -63,15 +67,16 @@ def c_files(model: Model, name: str = "model", input: str | None = None) -> dict
         export_version=EXPORT_VERSION,
         steps_per_octave=STEPS_PER_OCTAVE,
         max_length=MAX_LENGTH,
+        no_class=NO_CLASS,
+        unknown=UNKNOWN,
         **shared,
         **_enumerators(model),
     )
     known, class_names = known_inputs(model, layout), [str(label) for label in model.classes]
-    routines = Routines(model, layout, known)
+    routines = Routines(model, layout, known, spread)
     source = render(
         "c/model.c.j2",
         name,
-        layout=layout,
         known=known,
         types=routines.types,
         avr_array_bytes=INT_MAX,
@@ -86,6 +91,7 @@ def c_files(model: Model, name: str = "model", input: str | None = None) -> dict
 def entry_point(model: Model, name: str = "model") -> str:
     """The function that the model was trained for, which is the one that is measured."""
     form = "_labels" if model.multilabel else "_early" if model.early_exit else ""
+    form = "_known" if model.unknown else form
     return f"{name}_predict{form}{'_window' if model.recipe else ''}"
 
 
@@ -109,7 +115,7 @@ def _enumerators(model: Model) -> dict[str, Any]:
     return {
         "features": features,
         "axes": numbered(list(model.recipe.axes) if model.recipe else []),
-        "used": set(model.forest.used_features.tolist()),
+        "used": set(model.used_features.tolist()),
         "classes": numbered([str(label) for label in model.classes]),
         "categories": categories,
     }

@@ -7,12 +7,12 @@ from onnx import TensorProto, helper
 from hamboost._support.arrays import Indices, Ints
 from hamboost._support.files import PathLike, write_file
 from hamboost.exporters.onnx.builder import ML_DOMAIN, Builder
+from hamboost.exporters.onnx.novelty import add_novelty
+from hamboost.exporters.onnx.pairs import add_pairs
 from hamboost.exporters.onnx.products import add_parities
 from hamboost.exporters.onnx.trees import add_trees, require_size
 from hamboost.exporters.onnx.windows import add_features
-from hamboost.model.forest import Forest
 from hamboost.model.model import Model
-from hamboost.model.pairs import SIGN, TERM_LIMIT, factors
 from hamboost.windows.recipe import Recipe
 
 ROWS = "rows"
@@ -27,17 +27,26 @@ def onnx_bytes(model: Model) -> bytes:
     """The model's ONNX file. The same model always gives the same bytes."""
     add = Builder("hamboost")
     if model.recipe:
-        features, columns = _add_windows(add, model.recipe, model.forest)
+        features, columns = _add_windows(add, model.recipe, model.used_features)
     else:
         features, columns = _add_table(add, model)
     position = np.zeros(len(model.columns), np.intp)
     position[columns] = np.arange(len(columns))
-    forest, pairs = model.forest.renumbered(position).unfolded(len(columns))
+    plain, (forest, pairs) = features, model.forest.renumbered(position).unfolded(len(columns))
     if len(pairs):
-        features = add("Concat", features, _add_pairs(add, features, pairs), axis=1)
+        features = add("Concat", features, add_pairs(add, features, pairs), axis=1)
     if forest.of_products:
         features, forest = add_parities(add, features, forest), forest.as_stumps()
-    _add_outputs(add, model, *add_trees(add, model, features, forest))
+    winner, scores = add_trees(add, model, features, forest)
+    unknown = model.unknown.renumbered(position) if model.unknown else None
+    novelty = unknown and add_novelty(add, unknown, plain, winner, scores, model.score_limit)
+    _add_outputs(add, model, winner, scores)
+    if unknown and novelty:
+        known = add("LessOrEqual", novelty, unknown.limit)
+        add.output(
+            "novelty", novelty, TensorProto.INT64, [ROWS], "Higher is less like the training data."
+        )
+        add.output("known", known, TensorProto.BOOL, [ROWS], "Whether the label counts.")
     helper.set_model_props(add.model, _metadata(model))
     require_size(add.model.ByteSize())
     return bytes(add.model.SerializeToString())
@@ -49,11 +58,11 @@ def split_columns(model: Model) -> tuple[Indices, Indices]:
     return np.flatnonzero(~is_text), np.flatnonzero(is_text)
 
 
-def _add_windows(add: Builder, recipe: Recipe, forest: Forest) -> tuple[str, Indices]:
+def _add_windows(add: Builder, recipe: Recipe, used: Ints) -> tuple[str, Indices]:
     shape: list[int | str] = [ROWS, recipe.length or "length", len(recipe.axes)]
     samples = add.input("samples", TensorProto.FLOAT, shape, "In the units of the training files.")
     # Even trees without a cut need a column, to count the rows.
-    return add_features(add, recipe, samples, forest.used_features.tolist() or [0])
+    return add_features(add, recipe, samples, used.tolist() or [0])
 
 
 def _add_table(add: Builder, model: Model) -> tuple[str, Indices]:
@@ -84,19 +93,6 @@ def _add_table(add: Builder, model: Model) -> tuple[str, Indices]:
         )
     features = add("Concat", *parts, axis=1) if len(parts) > 1 else parts[0]
     return features, np.concatenate([numeric, text[used]])
-
-
-def _add_pairs(add: Builder, features: str, pairs: Ints) -> str:
-    """As `pairs.term`, once for each distinct column and factor."""
-    wanted = np.stack([pairs[:, :SIGN], factors(pairs).astype(np.float64)], axis=2).reshape(-1, 2)
-    distinct, index = np.unique(wanted, axis=0, return_inverse=True)
-    values = add("Gather", features, distinct[:, 0].astype(np.int64), axis=1)
-    scaled = add("Mul", values, distinct[:, 1].astype(np.float32))
-    whole = add(
-        "Mul", add("Sign", scaled), add("Floor", add("Min", add("Abs", scaled), TERM_LIMIT))
-    )
-    terms = add("Where", add("IsNaN", scaled), scaled, whole)  # runtimes differ on Min of NaN
-    return add("Add", *(add("Gather", terms, each, axis=1) for each in index.reshape(-1, 2).T))
 
 
 def _add_outputs(add: Builder, model: Model, winner: str, scores: str) -> None:
@@ -132,5 +128,9 @@ def _metadata(model: Model) -> dict[str, str]:
     else:
         for key, columns in zip(("features", "categories"), split_columns(model), strict=True):
             values[key] = [names[column] for column in columns]
+    if model.unknown:
+        values["novelty_limit"] = model.unknown.limit
+    if model.events:
+        values["events"] = model.events
     encoded = {key: msgspec.json.encode(value).decode() for key, value in values.items()}
     return {**encoded, "fingerprint": model.fingerprint}

@@ -29,7 +29,7 @@ def add_trees(add: Builder, model: Model, features: str, forest: Forest) -> tupl
 
     # A tree's usual vote for a class goes into the base values, so that a leaf lists only the
     # classes where it dissents: less than half of them.
-    votes = decisions.class_scores(forest.votes, model.multilabel)  # type: ignore[arg-type]
+    votes = decisions.class_scores(forest.votes, n_classes)  # type: ignore[arg-type]
     first_leaf = forest.first_node[:-1] + np.arange(len(forest))
     usual = np.where(np.add.reduceat(votes, first_leaf, dtype=np.int32) > 0, 1, -1).astype(np.int8)
     dissent = (votes - usual[leaf_tree]) // 2

@@ -58,7 +58,7 @@ def _signed(sketch: str) -> str:
 
 
 def _table_sketch(model: Model, name: str, input: str | None) -> str:
-    input, used = resolve_input(model, input), model.forest.used_features.tolist()
+    input, used = resolve_input(model, input), model.used_features.tolist()
     categories = {
         at: dict.fromkeys(_MISSING, "NAN")
         | {text: str(code) for code, text in enumerate(column.categories) if text is not None}

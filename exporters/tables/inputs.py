@@ -24,7 +24,7 @@ def resolve_input(model: Model, input: str | None) -> InputType:
     trained_for = model.target.input if model.target else None
     input = input_named(input or (None if model.recipe else trained_for), bool(model.recipe))
     if input != "float" and not model.recipe:
-        for index in model.forest.used_features:
+        for index in model.used_features:
             column = model.columns[index]
             if not column.range and input != trained_for:
                 column = replace(column, range=_range_by_thresholds(model, index))

@@ -13,6 +13,7 @@ import numpy as np
 from hamboost.exporters.tables.bits import Field, PackedTable, above_least, shared_zeros
 from hamboost.exporters.tables.inputs import resolve_input
 from hamboost.exporters.tables.nodes import Nodes, Prices, Shape, encode_nodes, shape_of
+from hamboost.exporters.tables.novelty import NoveltyTables, encode_novelty
 from hamboost.exporters.tables.pairs import PairTables, encode_pairs
 from hamboost.exporters.tables.votes import VoteTable, encode_votes
 from hamboost.exporters.tables.windows import Ranking, rank_features
@@ -39,6 +40,7 @@ class Layout:
     lone_leaves: bool  # some tree has no node
     ranking: Ranking | None  # with a recipe; its tables are an array of their own too
     pairs: PairTables | None  # among `tables`. With a recipe, they are ranked before the walk
+    novelty: NoveltyTables | None  # among `tables` too
 
     @cached_property
     def main_bytes(self) -> int:
@@ -65,7 +67,7 @@ def table_bytes(model: Model, input: str | None = None) -> int:
 
 def lower(model: Model, input: str | None = None) -> Layout:
     input = resolve_input(model, input)
-    ranking = rank_features(model.recipe, model.forest) if model.recipe else None
+    ranking = rank_features(model.recipe, model.forest, model.unknown) if model.recipe else None
     if ranking:
         forest, pairs, n_columns = ranking.forest, ranking.pairs, ranking.n_ranks
         input, paired = ranking.input, ranking.paired_input
@@ -79,6 +81,8 @@ def lower(model: Model, input: str | None = None) -> Layout:
     per_node = Prices(worth * float(visited.sum()))
     nodes = encode_nodes(forest, shape, input, n_columns, per_node)
     pair_tables = encode_pairs(pairs, paired, per_node) if len(pairs) else None
+    unknown = ranking.novelty if ranking else model.unknown
+    novelty = encode_novelty(unknown, paired) if unknown else None
     per_tree = Prices(worth * len(forest))
     (least_size, size), (least_alpha, alpha) = above_least(forest.size), above_least(forest.alpha)
     trees = {"trees": per_tree.cheapest(size, alpha)}
@@ -87,7 +91,7 @@ def lower(model: Model, input: str | None = None) -> Layout:
     return Layout(
         input,
         shape,
-        nodes.tables | (pair_tables.tables if pair_tables else {}) | trees,
+        nodes.tables | _tables_of(pair_tables) | trees | _tables_of(novelty),
         encode_votes(model, shape, per_tree),
         *_encode_margins(model),
         nodes,
@@ -96,7 +100,12 @@ def lower(model: Model, input: str | None = None) -> Layout:
         bool(forest.size.min() == 0),
         ranking,
         pair_tables,
+        novelty,
     )
+
+
+def _tables_of(part: PairTables | NoveltyTables | None) -> dict[str, PackedTable]:
+    return part.tables if part else {}
 
 
 def _encode_margins(model: Model) -> tuple[PackedTable | None, int]:

@@ -14,21 +14,24 @@ from hamboost._support.arrays import Bools, Ints
 from hamboost.exporters.tables.bits import Coding, Field, PackedTable
 from hamboost.exporters.tables.inputs import Longs, derived_keys, input_dtype
 from hamboost.model.forest import Forest
+from hamboost.model.model import columns_read
+from hamboost.model.novelty import Novelty
 from hamboost.model.pairs import SIGN
+from hamboost.model.schema import Schema
 from hamboost.model.target import InputType
 from hamboost.windows.features import by_family
 from hamboost.windows.features.family import CForm
 from hamboost.windows.recipe import Recipe
 
-_PAIRS = CForm("pairs", b"", {}, code_bytes=0, stack_bytes=0)  # ranked as one more family
+_PAIRS = CForm("pairs", b"", [0], {}, code_bytes=0, stack_bytes=0)  # ranked as one more family
 _MAX_CUTS = 0x7FFF  # training gives a feature at most 254 in one fit
 # The fields beside the samples: a count, or else a pointer, a capacity and a count.
-_WINDOW_STATE_BYTES, _RECORDING_STATE_BYTES = 2, 8
+_WINDOW_STATE_BYTES, _RECORDING_STATE_BYTES, _DETECTOR_BYTES = 2, 8, 6
 
 
 class FamilyInC(NamedTuple):
     form: CForm
-    counts: PackedTable  # of each feature's thresholds, and whether its value is kept for a pair
+    counts: PackedTable  # of each feature's thresholds, and whether its value is kept whole
     coding: Coding
     codes: PackedTable  # the thresholds, rising for one feature after another
 
@@ -60,11 +63,12 @@ class Ranking:
     groups: list[FamilyInC]
     forest: Forest  # the same trees, cutting ranks
     pairs: Ints  # of the kept values. Their ranks follow the features'
+    novelty: Novelty | None  # of the kept values
 
     @property
     def n_ranks(self) -> int:
-        """A feature that only pairs read has none. C has no empty array."""
-        return max(int(np.count_nonzero(self.counts)), 1)
+        """A feature that no tree cuts has none, but is written where the next rank will be."""
+        return int(np.count_nonzero(self.counts) + (self.counts[-1] == 0))
 
     @property
     def n_kept(self) -> int:
@@ -108,9 +112,9 @@ class Ranking:
         return cuts + b"".join(group.form.table for group in self.groups)
 
 
-def rank_features(recipe: Recipe, forest: Forest) -> Ranking:
+def rank_features(recipe: Recipe, forest: Forest, novelty: Novelty | None) -> Ranking:
     # Where every tree is a lone leaf, C still has no empty array.
-    families = by_family(recipe.features, forest.used_features.tolist() or [0])
+    families = by_family(recipe.features, columns_read(forest, novelty).tolist() or [0])
     used = [place for members in families for place in members.places]
     column_of = np.zeros(len(recipe.features), np.int64)
     column_of[used] = np.arange(len(used))
@@ -121,7 +125,10 @@ def rank_features(recipe: Recipe, forest: Forest) -> Ranking:
     limits.require_at_most(int(counts.max()), _MAX_CUTS, "thresholds on one feature")
     is_kept = np.zeros(len(counts), bool)
     is_kept[pairs[:, :SIGN]] = True
-    pairs[:, :SIGN] = is_kept.cumsum()[pairs[:, :SIGN]] - 1
+    is_kept[column_of[novelty.readings[:, 0]] if novelty else []] = True
+    kept_at = is_kept.cumsum() - 1
+    pairs[:, :SIGN] = kept_at[pairs[:, :SIGN]]
+    novelty = novelty.renumbered(kept_at[column_of]) if novelty else None
 
     forms = [
         (each.c_form(members, len(recipe.axes)), len(members)) for each, members, _ in families
@@ -139,14 +146,17 @@ def rank_features(recipe: Recipe, forest: Forest) -> Ranking:
     ranked = replace(
         forest.renumbered((counts > 0).cumsum() - 1), threshold=test - starts[column] + 1
     )
-    return Ranking(recipe, used, groups, ranked, pairs)
+    return Ranking(recipe, used, groups, ranked, pairs, novelty)
 
 
 def _in_bytes(*fields: Field) -> PackedTable:
     return PackedTable(fields, max(sum(field.bits for field in fields), 1)).aligned()
 
 
-def state_bytes(recipe: Recipe, length: int) -> int:
+def state_bytes(model: Schema, length: int) -> int:
     """The RAM that the caller gives to the streaming form, for `length` samples."""
+    recipe = model.recipe
+    assert recipe
     fields = _WINDOW_STATE_BYTES if recipe.length else _RECORDING_STATE_BYTES
+    fields += _DETECTOR_BYTES * bool(model.events)
     return 2 * length * len(recipe.axes) + fields

@@ -13,6 +13,7 @@ import numpy as np
 from hamboost.chips.catalog import Chip, chip_named
 from hamboost.exporters.tables.bits import PackedTable
 from hamboost.exporters.tables.layout import Layout, lower
+from hamboost.exporters.tables.novelty import NOVELTY_TABLES
 from hamboost.exporters.tables.windows import Ranking
 from hamboost.model.model import Model
 from hamboost.windows.features import by_family
@@ -20,6 +21,7 @@ from hamboost.windows.features.family import Feature
 from hamboost.windows.recipe import MAX_LENGTH, Recipe
 
 _PAIR_CODE, _PAIR_STACK = {False: 150, True: 230}, 32  # by whether the input is float
+_NOVELTY_CODE, _NOVELTY_STACK, _PER_READING, _EVENTS_CODE = 260, 48, 75, 150
 
 
 def code_bound(model: Model, mcu: str, input: str | None = None) -> int:
@@ -28,7 +30,8 @@ def code_bound(model: Model, mcu: str, input: str | None = None) -> int:
     code = 220 + sum(_read_cost(table, 20, 40) for table in layout.tables.values())
     code += 48 * (layout.input == "float") + 24 * layout.votes.mirrored
     code += _PAIR_CODE[layout.input == "float"] * bool(layout.pairs)
-    code += 64 * bool(model.early_exit)
+    code += 64 * bool(model.early_exit) + _EVENTS_CODE * bool(model.events)
+    code += _NOVELTY_CODE * bool(model.unknown)
     if model.forest.n_outputs > 1:
         code += 190 + 24 * layout.votes.n_words * layout.votes.unrolled
     window = feature_code(layout.ranking.recipe, layout.ranking.used, mcu) if layout.ranking else 0
@@ -44,7 +47,7 @@ def stack_bound(model: Model, mcu: str, input: str | None = None) -> int:
     if layout.ranking:
         stack += feature_stack(layout.ranking.recipe, layout.ranking.used)
         stack += layout.ranking.ram
-    return stack + _PAIR_STACK * bool(layout.pairs)
+    return stack + _PAIR_STACK * bool(layout.pairs) + _NOVELTY_STACK * bool(model.unknown)
 
 
 def tree_stack(n_outputs: int, n_words: int) -> int:
@@ -75,6 +78,8 @@ def instruction_bound(
     n_blocks = -(-len(forest) // block)
     total = per_node * int(depth.sum()) + per_tree * len(forest) + per_block * n_blocks + once
     total += len(layout.ranking.pairs) * _per_pair(layout) if layout.ranking else 0
+    if novelty := model.unknown:
+        total += _PER_READING * len(novelty.readings) * len(novelty.centres[0])
     window = _window_instructions(layout.ranking, mcu, length) if layout.ranking else 0
     return math.ceil(total * chip_named(mcu).time_factor + window)
 
@@ -145,7 +150,8 @@ def _reading(layout: Layout, per_tree: bool) -> int:
     return sum(
         _read_cost(table, 5, 10)
         for name, table in layout.tables.items()
-        if (name in ("trees", "alphas")) == per_tree and name not in ("pairs", "scales")
+        if (name in ("trees", "alphas")) == per_tree
+        and name not in ("pairs", "scales", *NOVELTY_TABLES)
     )
 
 

@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from hamboost._support.arrays import Array
 from hamboost.chips.catalog import Chip, chip_named
 from hamboost.chips.emulators import running
@@ -10,8 +12,11 @@ from hamboost.chips.firmware import Firmware
 from hamboost.chips.image import link
 from hamboost.chips.probes.inputs import CInputs, c_rows, longest
 from hamboost.errors import InputError
+from hamboost.exporters.c.printing import render
+from hamboost.exporters.c.source import c_files
 from hamboost.exporters.tables.inputs import input_dtype
 from hamboost.exporters.tables.layout import lower
+from hamboost.exporters.tables.spread import MOST_CALLS
 from hamboost.exporters.tables.windows import state_bytes
 from hamboost.model.model import Model
 
@@ -40,6 +45,12 @@ class Profile(NamedTuple):
     unit: str
 
 
+class StreamCost(NamedTuple):
+    slowest_call: int  # in instructions, or on AVR in cycles
+    flash: int
+    state: int
+
+
 def footprint(model: Model, mcu: str, input: str | None = None) -> Footprint:
     """Link the model for the chip, and refuse it if it does not fit."""
     chip = chip_named(mcu)
@@ -61,9 +72,28 @@ def profile(model: Model, mcu: str, input: str | None, inputs: CInputs) -> Profi
     return firmware_profile(firmware, mcu, c_rows(model, inputs, firmware.input))
 
 
+def stream_cost(model: Model, mcu: str, window: Array, spread: bool) -> StreamCost:
+    """For a model of events, on a window of int16 samples: `NAME_push`, or its spread form."""
+    assert model.recipe
+    hop = model.recipe.framing[1]
+    pushes = render("harness/pushes.c.j2", "model", form="_spread" if spread else "")
+    samples = np.resize(window, (2 * hop, window.shape[1])).ravel()
+    files = c_files(model) | {"hamboost-pushes.c": pushes}
+    firmware = replace(
+        Firmware.of(model), files=files, entry="hamboost_pushes", n_features=1 + samples.size
+    )
+    # A call costs the difference between two runs. Only those that work on a window are slow.
+    counts = np.arange(hop - 1, hop + (min(hop, MOST_CALLS) if spread else 1))
+    rows = np.column_stack([counts, np.tile(samples, (len(counts), 1))])
+    run = running.run(firmware, mcu, rows, measure=True)
+    state = int.from_bytes(run.results[0].tobytes(), "little")
+    flash = firmware_footprint(replace(firmware, n_features=1 + window.shape[1]), mcu).flash
+    return StreamCost(int(np.diff(run.costs).max()), flash, state)
+
+
 def caller_ram(model: Model, inputs: CInputs | None) -> int:
     """The bytes of the streaming state that these windows need; 0 for a model of tables."""
-    return state_bytes(model.recipe, longest(model, inputs)) if model.recipe else 0
+    return state_bytes(model, longest(model, inputs)) if model.recipe else 0
 
 
 def firmware_footprint(firmware: Firmware, mcu: str) -> Footprint:
@@ -87,7 +117,7 @@ def require_room_for_data(model: Model, chip: Chip, input: str | None, length: i
     held = "one row of features"
     if model.recipe:
         length = model.recipe.length or length
-        least_ram, held = least_ram + state_bytes(model.recipe, length), f"{length:,} samples"
+        least_ram, held = least_ram + state_bytes(model, length), f"{length:,} samples"
     _require_room(least_ram, chip.ram, f"RAM with {held}", chip, "at least ")
 
 

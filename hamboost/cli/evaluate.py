@@ -9,7 +9,9 @@ from hamboost.cli.parameters import Data, Group, ReadingOptions
 from hamboost.data.options import GUESS
 
 if TYPE_CHECKING:
+    from hamboost.data.load.examples import Examples
     from hamboost.metrics import Evaluation
+    from hamboost.model.model import Model
 
 _MOST_CLASSES_IN_MATRIX = 30
 _MISTAKES_LISTED = 20
@@ -26,6 +28,8 @@ def evaluate(
     reading: ReadingOptions = GUESS,
 ) -> None:
     """Measure a model's error on labelled data, with a confusion matrix and per-class figures.
+
+    For a model of events, the takes are spliced into a stream, and its events are counted.
 
     Parameters
     ----------
@@ -46,21 +50,48 @@ def evaluate(
 
     loaded = load(model)
     examples = load_for_model(
-        loaded, to_evaluate(data), labelled=True, label=label or (), group=group, options=reading
+        loaded,
+        to_evaluate(data),
+        labelled=True,
+        label=label or (),
+        group=group,
+        options=reading,
+        streams=bool(loaded.events),
     )
+    sources = [Source(None if str(path) == "-" else path).name for path in data]
+    if loaded.events:
+        _evaluate_events(loaded, examples, sources, json)
+        return
     figures = metrics.evaluate(loaded, examples.X, examples.y, examples.groups)
     unit = loaded.example
-    sources = [Source(None if str(path) == "-" else path).name for path in data]
     if json:
         output.print_json({"data": sources, "unit": unit, **msgspec.structs.asdict(figures)})
     else:
         _print_summary(figures, unit, listing(sources, most=3))
         _print_classes(figures, unit)
-        if not figures.multilabel:
+        if not figures.multilabel and len(figures.classes) > 1:
             _print_confusion(figures)
 
 
+def _evaluate_events(model: "Model", takes: "Examples", sources: list[str], json: bool) -> None:
+    import msgspec
+
+    from hamboost.cli.answers import event_lines
+    from hamboost.event_metrics import evaluate_events
+
+    figures, rate = evaluate_events(model, takes.X, takes.y), model.recipe and model.recipe.rate
+    if json:
+        about = {"data": sources, "unit": "event", "error": figures.error}
+        about["false_alarms_an_hour"] = figures.false_alarms_an_hour(rate) if rate else None
+        output.print_json(about | msgspec.structs.asdict(figures))
+    else:
+        lines = event_lines(figures, rate or None, f"the takes of {listing(sources, most=3)}")
+        output.say(*(f"{heading}: {text}" for heading, text in lines.items()))
+
+
 def _print_summary(figures: "Evaluation", unit: str, sources: str) -> None:
+    from hamboost.cli.answers import unknown_rates
+
     low, high = figures.error_interval
     what = "Error (Hamming loss)" if figures.multilabel else "Error"
     wrong = "with any label wrong" if figures.multilabel else "wrong"
@@ -70,9 +101,12 @@ def _print_summary(figures: "Evaluation", unit: str, sources: str) -> None:
     ]
     if figures.log_loss is not None:
         lines.append(f"Log loss: {figures.log_loss:.4f}")
+    if rates := unknown_rates(figures, unit):
+        lines.append(f"Called unknown: {rates}. The tables below give the nearest class.")
     if unknown := figures.unknown_labels:
         each = listing(f"{quote(label)} ({count:,})" for label, count in unknown.items())
-        lines.append(f"Labels unknown to the model, counted as errors: {each}")
+        counting = "right where called unknown" if rates else "counted as errors"
+        lines.append(f"Labels unknown to the model, {counting}: {each}")
     output.say(*lines, "")
 
 

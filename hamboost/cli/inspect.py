@@ -90,7 +90,7 @@ def _describe(model: "Model", input: str | None) -> dict[str, Any]:
         "columns": [column.name for column in model.columns],
         "importances": {
             model.columns[at].name: float(importances[at])
-            for at in sorted(forest.used_features, key=lambda at: -importances[at])
+            for at in sorted(model.used_features, key=lambda at: -importances[at])
         },
         "learner": "product" if forest.of_products else "tree",
         "trees": len(forest),
@@ -98,6 +98,8 @@ def _describe(model: "Model", input: str | None) -> dict[str, Any]:
         "depth": int(layout.shape.depth.max(initial=0)),
         "alpha_range": [int(forest.alpha.min()), int(forest.alpha.max())],
         "early_exit_stride": model.early_exit.stride if model.early_exit else None,
+        "novelty_limit": model.unknown.limit if model.unknown else None,
+        "events": model.events,
         "trained_for": model.target.mcu if model.target else None,
         "input": resolve_input(model, input),
         "tables": layout.n_bytes,
@@ -146,6 +148,9 @@ def _measure(
         facts["entry"] = "model_push" if model.recipe.length else "model_push and model_finish"
         facts |= {"samples": length, "state": state}
         facts["total_ram"] = footprint.ram + state + profile.stack
+    if model.events:
+        for form, spread in (("push", False), ("push_spread", True)):
+            facts[form] = measure.stream_cost(model, mcu, inputs[0], spread)._asdict()
     return facts
 
 
@@ -188,6 +193,14 @@ def _print_facts(model: "Model", facts: dict[str, Any]) -> None:
         lines["Sample rate"] = f"{recipe.rate:g} Hz" if recipe.rate else "not known"
     if stride := facts["early_exit_stride"]:
         lines["Early exit"] = f"checked every {stride} trees"
+    if novelty := model.unknown:
+        read = f"{len(novelty.columns):,} columns and {len(novelty.guards):,} guards"
+        lines["Unknown"] = f"above a novelty of {novelty.limit:,}, from {read}"
+    if detector := model.events:
+        lines["Events"] = (
+            f"{detector.run} windows in a row that lead {model.classes[detector.background]} by "
+            f"over {detector.margin:,}, then a pause of {detector.pause}"
+        )
     lines["C tables"] = f"{facts['tables']:,} B for {facts['input']} input"
     if "mcu" in facts:
         kind = "generated " * facts["rows_generated"] + ("windows" if recipe else "rows")
@@ -204,6 +217,11 @@ def _print_facts(model: "Model", facts: dict[str, Any]) -> None:
     if "state" in facts:
         lines["State"] = "{state:,} B for {samples:,} samples".format_map(facts)
         lines["RAM in all"] = f"{facts['total_ram']:,} B"
+    if "push" in facts:
+        lines["Slowest call"] = f"{facts['push']['slowest_call']:,} {facts['unit']} of model_push"
+        lines["Spread"] = (
+            "{slowest_call:,} of model_push_spread, in {flash:,} B, with {state:,} B of state"
+        ).format_map(facts["push_spread"])
     output.say(*(f"{title:<14}{text}" for title, text in lines.items()))
     if recipe:
         output.say(f"{'Features':<14}{len(leading):,}, of which these weigh most:")

@@ -61,11 +61,11 @@ class ExampleOptions:
     window: int | Literal["whole", "rows"] | None = None
     hop: int | None = None
 
-    def load(self, sources: Sequence["Source"], options: ReadOptions) -> "Examples":
+    def load(self, sources: Sequence["Source"], options: ReadOptions, **changes: Any) -> "Examples":
         from hamboost.data.load.for_training import load_for_training
 
         lists: dict[str, Any] = {each: vars(self)[each] or [] for each in ("label", "keep", "drop")}
-        return load_for_training(sources, **vars(self) | lists, options=options)
+        return load_for_training(sources, **vars(self) | lists | changes, options=options)
 
 
 AS_FOUND = ExampleOptions()

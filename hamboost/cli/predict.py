@@ -11,6 +11,7 @@ from hamboost._support.messages import plain
 from hamboost.cli import output
 from hamboost.cli.parameters import Data, Group, ReadingOptions
 from hamboost.data.options import GUESS
+from hamboost.errors import InputError
 
 
 def predict(
@@ -22,6 +23,7 @@ def predict(
     probabilities: bool = False,
     scores: bool = False,
     early: bool = False,
+    events: bool = False,
     verbatim: bool = False,
     group: Group = None,
     reading: ReadingOptions = GUESS,
@@ -37,31 +39,37 @@ def predict(
     probabilities
         Add a column for each class's probability.
     scores
-        Add a column for each class's integer score.
+        Add a column for each class's integer score, and the novelty if the model has one.
     early
         Predict with early exit, as the C function NAME_predict_early does.
+    events
+        Print a line for each event in a stream instead, as the C function NAME_push reports them.
     verbatim
         Leave a label such as =A1 as it is, though a spreadsheet would run it as a formula.
     """
-    from hamboost.cli.predictions import predictions_csv
+    from hamboost.cli.predictions import as_csv, event_columns, prediction_columns
     from hamboost.data.load.for_model import load_for_model
     from hamboost.model.model import load
 
     outputs = [destination] if destination and str(destination) != "-" else []
     refuse_overwriting(outputs, [model, *data])
     loaded = load(model)
-    examples = load_for_model(loaded, data, labelled=False, group=group, options=reading)
+    if events and not loaded.events:
+        raise InputError("this model finds no events: train it with --events")
+    if events and (probabilities or scores or early):
+        raise InputError("--events gives only each event's place and class")
+    examples = load_for_model(
+        loaded, data, labelled=False, group=group, options=reading, streams=events
+    )
     refuse_overwriting(outputs, examples.files)
     to_terminal = not outputs and sys.stdout.isatty()
-    text = predictions_csv(
-        loaded,
-        examples,
-        probabilities=probabilities,
-        scores=scores,
-        early=early,
-        verbatim=verbatim,
-        display=plain if to_terminal else str,
-    )
+    if events:
+        columns = event_columns(loaded, examples)
+    else:
+        columns = prediction_columns(
+            loaded, examples, probabilities=probabilities, scores=scores, early=early
+        )
+    text = as_csv(columns, verbatim, display=plain if to_terminal else str)
     if outputs:
         write_file(outputs[0], text.encode())
     else:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from itertools import compress
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,24 +15,16 @@ from hamboost.data.spelling import distinct_names
 from hamboost.model import decisions
 from hamboost.model.model import Model
 
+Columns: TypeAlias = list[tuple[str, Array]]
 LABEL_JOINER = "|"
 # A spreadsheet computes a cell that starts with one of these signs. It can do no harm with bare
 # signs, a number or a word, so labels such as -1, +1, ++ and -ve are left alone.
 _FORMULA = re.compile(r"\s*+(?![=+@-]+$)(?:=|[+@-](?![\w .]*$|[\d.]+[eE][+-]?\d+$))")
 
 
-def predictions_csv(
-    model: Model,
-    examples: Examples,
-    *,
-    probabilities: bool = False,
-    scores: bool = False,
-    early: bool = False,
-    verbatim: bool = False,
-    display: Callable[[str], str] = str,
-) -> str:
-    """The CSV. Each text goes through `display`, and unless `verbatim`, one that
-    a spreadsheet would take for a formula gets an apostrophe before it."""
+def as_csv(columns: Columns, verbatim: bool, display: Callable[[str], str]) -> str:
+    """Each text goes through `display`, and unless `verbatim`, one that a spreadsheet would take
+    for a formula gets an apostrophe before it."""
     formulas: dict[str, None] = {}
 
     def cell(text: str) -> str:
@@ -48,7 +41,6 @@ def predictions_csv(
         texts: list[str] = np.array([cell(str(v)) for v in distinct], object)[codes].tolist()
         return texts
 
-    columns = _columns(model, examples, probabilities=probabilities, scores=scores, early=early)
     header = ",".join(map(cell, distinct_names(name for name, _ in columns)))
     lines = map(",".join, zip(*(cells(values) for _, values in columns), strict=True))
     text = "\n".join([header, *lines, ""])
@@ -60,12 +52,25 @@ def predictions_csv(
     return text
 
 
-def _columns(
+def event_columns(model: Model, streams: Examples) -> Columns:
+    assert streams.origins is not None
+    found = [model.find_events(stream) for stream in streams.X]
+    origins = streams.origins.iloc[np.repeat(np.arange(len(found)), list(map(len, found)))]
+    events = [event for own in found for event in own]
+    return [
+        *((name, origins[name].to_numpy()) for name in origins if name != "start"),
+        ("start", np.array([event.start for event in events], np.int64)),
+        ("end", np.array([event.end for event in events], np.int64)),
+        ("prediction", np.array([str(event.label) for event in events], object)),
+    ]
+
+
+def prediction_columns(
     model: Model, examples: Examples, *, probabilities: bool, scores: bool, early: bool
-) -> list[tuple[str, Array]]:
+) -> Columns:
     names = [str(label) for label in model.classes]
 
-    def per_class(prefix: str, matrix: Array) -> list[tuple[str, Array]]:
+    def per_class(prefix: str, matrix: Array) -> Columns:
         return [(prefix + name, values) for name, values in zip(names, matrix.T, strict=True)]
 
     points = model.scores(examples.X)
@@ -81,6 +86,10 @@ def _columns(
         columns += [("prediction", np.array(joined, object)), *per_class("", decided)]
     else:
         columns.append(("prediction", np.array(names, object)[decided]))
+    if model.unknown:
+        novelty = model.novelty(examples.X)
+        columns.append(("known", (novelty <= model.unknown.limit).astype(int)))
+        columns += [("novelty", novelty)] * scores
     if probabilities:
         chances = decisions.probabilities(points, model.temperature, model.multilabel)
         columns += per_class("probability_", chances)

@@ -10,6 +10,7 @@ from hamboost._support.messages import plain
 from hamboost.cli.output import comma_list, err
 from hamboost.cli.parameters import Data, Group, ReadingOptions
 from hamboost.data.options import GUESS
+from hamboost.errors import InputError
 
 if TYPE_CHECKING:
     from hamboost.data.load.examples import Examples
@@ -42,16 +43,32 @@ def report(
     from hamboost._support.files import refuse_overwriting
     from hamboost.data.load.for_model import load_for_model
     from hamboost.data.paths.parts import to_evaluate
+    from hamboost.event_metrics import spliced_windows
     from hamboost.model.model import load
     from hamboost.report import Assessment, write_report
 
     loaded = load(model)
+    if len(loaded.classes) < 2:
+        raise InputError(
+            "a model of one class has no trees to report on: try `evaluate` and `inspect`"
+        )
+    streams = bool(loaded.events)
     examples = load_for_model(
-        loaded, to_evaluate(data), labelled=True, label=label or (), group=group, options=reading
+        loaded,
+        to_evaluate(data),
+        labelled=True,
+        label=label or (),
+        group=group,
+        options=reading,
+        streams=streams,
     )
     refuse_overwriting([output], [model, *data, *examples.files])
+    if streams:
+        assessment = Assessment(loaded, *spliced_windows(loaded, examples.X, examples.y))
+    else:
+        assessment = Assessment(loaded, examples.X, examples.y, examples.groups, _origins(examples))
     write_report(
-        Assessment(loaded, examples.X, examples.y, examples.groups, _origins(examples)),
+        assessment,
         output,
         title=model.name,
         # Names alone: the page is made to be passed on, and a path tells of its author's machine.

@@ -58,7 +58,7 @@ def _goes_right(model: Model, tree: Tree, node: int) -> str:
 
 
 def _votes(model: Model, alpha: int, votes: Signs) -> str:
-    if len(votes) == 1:
+    if len(votes) < len(model.classes):
         return f"+{alpha} for {model.classes[int(votes[0] > 0)]}, -{alpha} for the other"
     favoured = [str(label) for label, vote in zip(model.classes, votes, strict=True) if vote > 0]
     if len(favoured) in (0, len(votes)):

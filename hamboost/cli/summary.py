@@ -2,54 +2,43 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
+from hamboost import metrics
 from hamboost._support.messages import counted, quote
 from hamboost.chips.catalog import chip_named
 from hamboost.cli import output
-from hamboost.model import decisions
+from hamboost.cli.answers import event_lines, unknown_rates
+from hamboost.cli.training_data import TrainingData
+from hamboost.event_metrics import evaluate_events
 from hamboost.model.model import Model
 from hamboost.trainer.selection.validation import Validation
 from hamboost.training.pipeline import Trained
-from hamboost.training.prepare import Problem
 
 PROFILED_ROWS, PROFILED_WINDOWS = 200, 20
 
 
-class Context(NamedTuple):
-    """Where the figures come from."""
-
-    problem: Problem
-    group: str  # what one group is called
-    validation_files: str
-    test: Problem | None
-    test_files: str
-
-    def examples(self, number: int) -> str:
-        return counted(number, self.problem.schema.example)
-
-    def held_out(self, validation: Validation) -> str:
-        rows = self.examples(validation.n_rows)
-        if self.validation_files:
-            return f"on {rows} of {self.validation_files}"
-        if validation.unit == "stretches":
-            return f"on {rows} held out in stretches of time"
-        if validation.unit == "groups" and not rows.endswith(f"{self.group}s"):
-            return f"on {rows} held out by {self.group}"
-        return f"on {rows} held out of training"
-
-    def test_error(self, model: Model) -> float | None:
-        if self.test is None:
-            return None
-        rows, windows = self.test.rows, self.test.windows
-        scores = (
-            model.encoded_scores(rows.features) if windows is None else model.sample_scores(windows)
-        )
-        return float((decisions.decide(scores, model.multilabel) != rows.labels).mean())
+def _examples(data: TrainingData, number: int) -> str:
+    return counted(number, data.problem.schema.example)
 
 
-def print_summary(context: Context, trained: Trained, seconds: float) -> None:
-    model, settings, _, cost, cut_short, _ = trained
+def _held_out(data: TrainingData, validation: Validation) -> str:
+    rows, group = _examples(data, validation.n_rows), data.read.group_noun
+    if data.validation_files:
+        return f"on {rows} of {data.validation_files}"
+    if validation.unit == "stretches":
+        return f"on {rows} held out in stretches of time"
+    if validation.unit == "groups" and not rows.endswith(f"{group}s"):
+        return f"on {rows} held out by {group}"
+    return f"on {rows} held out of training"
+
+
+def _test_error(data: TrainingData, model: Model) -> float | None:
+    measure = evaluate_events if model.events else metrics.evaluate
+    return measure(model, data.test.X, data.test.y).error if data.test else None
+
+
+def print_summary(data: TrainingData, trained: Trained, seconds: float) -> None:
+    model, settings, _, cost, cut_short, *_ = trained
     forest = model.forest
     whole, part = ("product", "test") if forest.of_products else ("tree", "node")
     kind = "labels" if model.multilabel else "classes"
@@ -61,18 +50,24 @@ def print_summary(context: Context, trained: Trained, seconds: float) -> None:
         width = counted(len(model.recipe.axes), "axis")
         seen = f"{100 * settings.max_features:.2g}% of the features"
     lines = {
-        "Data": f"{context.examples(len(context.problem.rows))}, {width}, "
+        "Data": f"{_examples(data, len(data.problem.rows))}, {width}, "
         f"{len(model.classes):,} {kind}",
         "Model": f"{counted(len(forest), whole)} of up to {counted(settings.n_nodes, part)}, "
-        f"on {counted(len(forest.used_features), 'feature')}, in {seconds:.1f} s",
+        f"on {counted(len(model.used_features), 'feature')}, in {seconds:.1f} s",
         "Settings": f"{settings.votes} votes, {settings.loss} loss, "
         f"learning rate {settings.learning_rate:.2g}, "
         f"{seen} for each {whole}"
         + ("" if settings.jitter is None else f", jitter {settings.jitter:g}")
         + ("" if settings.copies == "none" else f", {settings.copies} copies")
         + ", pairs of columns" * bool(forest.is_pair.any()),
-        **_errors(context, trained),
     }
+    if len(model.classes) == 1:
+        features = counted(len(model.used_features), "feature")
+        lines = {
+            "Data": lines["Data"].replace("1 classes", "1 class"),
+            "Model": f"an anomaly detector on {features}, in {seconds:.1f} s",
+        }
+    lines |= _events(data, trained) if model.events else _errors(data, trained)
     if model.early_exit:
         lines["Early exit"] = f"checked every {model.early_exit.stride} trees"
     if cost and model.target and model.target.mcu:
@@ -81,27 +76,53 @@ def print_summary(context: Context, trained: Trained, seconds: float) -> None:
         lines["Flash"] = f"{cost.flash:,} bytes on {mcu} with {input} input, {how}"
         lines["Estimated worst case"] = (
             f"{cost.stack:,} bytes of stack and {cost.instructions:,} "
-            f"{chip_named(mcu).unit} for {context.examples(1)}"
+            f"{chip_named(mcu).unit} for {_examples(data, 1)}"
         )
     if cut_short:
         lines["Stopped early"] = "this is the best model found by then"
     output.say(*(f"{heading}: {text}" for heading, text in lines.items()))
 
 
-def _errors(context: Context, trained: Trained) -> dict[str, str]:
+def _events(data: TrainingData, trained: Trained) -> dict[str, str]:
+    model = trained.model
+    assert trained.events and model.recipe and model.events
+    length, hop = model.recipe.framing
+    lines = {
+        "Detector": f"{counted(model.events.run, 'window')} in a row, of {length:,} samples and "
+        f"{hop:,} apart; then a pause of {model.events.pause:,}"
+    }
+    lines |= event_lines(trained.events, model.recipe.rate, "takes held out of training")
+    if data.test:
+        figures = evaluate_events(model, data.test.X, data.test.y)
+        tested = event_lines(figures, model.recipe.rate, data.test_files)
+        lines |= {f"Test {heading.lower()}": text for heading, text in tested.items()}
+    return lines
+
+
+def _errors(data: TrainingData, trained: Trained) -> dict[str, str]:
     model, validation = trained.model, trained.validation
     measure, lines = "Hamming loss" if model.multilabel else "error", {}
     if validation:
-        lines[f"Validation {measure}"] = f"{validation.error:.2%} {context.held_out(validation)}"
+        lines[f"Validation {measure}"] = f"{validation.error:.2%} {_held_out(data, validation)}"
         if validation.on_new_rows > validation.error + 0.005:
             lines[f"Expected {measure}"] = (
                 f"{validation.on_new_rows:.2%}, since those also chose the settings"
             )
         for noun, error in validation.crossed:
             lines[f"On a new {noun}"] = f"{error:.2%} {measure}"
-    if context.test is not None:
-        rows = f"{context.examples(len(context.test.rows))} of {context.test_files}"
-        lines[f"Test {measure}"] = f"{context.test_error(model):.2%} on {rows}"
+    if unknown := trained.unknown:
+        lines["Called unknown"] = (
+            f"{unknown.lost:.2%} of {_examples(data, unknown.n_rows)} held out of training"
+        )
+        lines["Called unknown"] += f", which with them have {unknown.error:.2%} error" * bool(
+            validation
+        )
+    if data.test:
+        figures = metrics.evaluate(model, data.test.X, data.test.y)
+        rows = f"{_examples(data, figures.rows)} of {data.test_files}"
+        lines[f"Test {measure}"] = f"{figures.error:.2%} on {rows}"
+        if model.unknown:
+            lines["Called unknown there"] = unknown_rates(figures, model.example)
     if validation:
         guess = "answer for each label" if model.multilabel else "class"
         useless = validation.on_new_rows >= 0.95 * validation.baseline
@@ -115,19 +136,21 @@ def _errors(context: Context, trained: Trained) -> dict[str, str]:
     return lines
 
 
-def print_trade_off(
-    context: Context, X: object, models: Sequence[tuple[str, Path, Trained]]
-) -> None:
-    """A row for each budget. `X` is the training data, as `Model.scores` takes it."""
+def print_trade_off(data: TrainingData, models: Sequence[tuple[str, Path, Trained]]) -> None:
+    """A row for each budget."""
     from hamboost.chips.measure import TooLargeError, profile
     from hamboost.chips.probes.inputs import inputs_of, spread
     from hamboost.errors import MissingToolError
 
-    first = models[0][2].model  # all have the same columns and recipe
-    sample = spread(inputs_of(first, X), PROFILED_WINDOWS if first.recipe else PROFILED_ROWS)
+    first, windows = models[0][2].model, data.problem.windows  # all take the same input
+    if windows is None:
+        sample = spread(inputs_of(first, data.read.X), PROFILED_ROWS)
+    else:
+        sample = spread(list(windows), PROFILED_WINDOWS)
     rows = []
-    for budget, path, (model, _, validation, cost, *_) in models:
-        assert cost and validation and model.target and model.target.mcu
+    for budget, path, trained in models:
+        model, cost = trained.model, trained.cost
+        assert cost and model.target and model.target.mcu
         unit = chip_named(model.target.mcu).unit
         try:
             mean = f"{profile(model, model.target.mcu, None, sample).mean_instructions:,.0f}"
@@ -135,19 +158,34 @@ def print_trade_off(
             mean = "no emulator"
         except TooLargeError:
             mean = "a recording outgrows the RAM"
-        errors = {"Validation error": validation.error, "Test error": context.test_error(model)}
-        errors |= {f"On a new {noun}": error for noun, error in validation.crossed}
-        if validation.weakest:
-            errors["Lowest recall"] = validation.weakest.found / validation.weakest.of
         rows.append(
             {"Budget": budget}
-            | {heading: f"{error:.2%}" for heading, error in errors.items() if error is not None}
+            | {
+                heading: f"{share:.2%}"
+                for heading, share in _shares(data, trained).items()
+                if share is not None
+            }
             | {"Flash": f"{cost.flash:,}", f"Mean {unit}": mean}
             | {f"Most {unit}": f"{cost.instructions:,}", "Model": str(path)}
         )
-    assert validation
     output.table(list(rows[0]), [[row.get(heading, "") for heading in rows[0]] for row in rows])
-    output.say(
-        f"Errors are {context.held_out(validation)}, where always guessing the commonest class "
-        f"has {validation.baseline:.2%}. Mean {unit} are on training data."
-    )
+    if validation := trained.validation:
+        output.say(
+            f"Errors are {_held_out(data, validation)}, where always guessing the commonest class "
+            f"has {validation.baseline:.2%}. Mean {unit} are on training data."
+        )
+
+
+def _shares(data: TrainingData, trained: Trained) -> dict[str, float | None]:
+    validation = trained.validation
+    shares = {
+        "Validation error": validation.error if validation else None,
+        "Called unknown": trained.unknown.lost if trained.unknown else None,
+        "Events not caught once": trained.events.error if trained.events else None,
+        "Test error": _test_error(data, trained.model),
+    }
+    if validation:
+        shares |= {f"On a new {noun}": error for noun, error in validation.crossed}
+    if validation and validation.weakest:
+        shares["Lowest recall"] = validation.weakest.found / validation.weakest.of
+    return shares

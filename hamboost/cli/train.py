@@ -1,33 +1,27 @@
 """`hamboost train`."""
 
-import os
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Group, Parameter
 
 from hamboost._support.files import refuse_overwriting, refuse_replacing_foreign, require_writable
-from hamboost._support.messages import listing, note
 from hamboost.cli import output
 from hamboost.cli.parameters import AS_FOUND, DATA_GROUP, Data, ExampleOptions, ReadingOptions
-from hamboost.data.options import GUESS, ReadOptions
+from hamboost.data.options import GUESS
 from hamboost.errors import InputError
 from hamboost.exporters.formats import export_as, format_named
 from hamboost.model.target import InputType
 
 if TYPE_CHECKING:
-    from hamboost.data.load.examples import Examples
-    from hamboost.data.sources import Source
     from hamboost.model.model import Model
-    from hamboost.model.schema import Schema
-    from hamboost.training.prepare import Problem
 
 DATA = Parameter(group=DATA_GROUP)
+ANSWERS = Parameter(group=Group.create_ordered("Unknown inputs and events"))
 TREES = Parameter(group=Group.create_ordered("Trees (chosen for you unless given)"))
 SEARCH = Parameter(group=Group.create_ordered("Search"))
 CHIP = Parameter(group=Group.create_ordered("Chip"))
@@ -45,6 +39,10 @@ def train(
     class_weight: Annotated[Literal["balanced"] | None, DATA] = None,
     validation: Annotated[list[Path] | None, DATA] = None,
     train_on_test: Annotated[bool, DATA] = False,
+    unknown: Annotated[bool, ANSWERS] = False,
+    unknown_share: Annotated[float | None, ANSWERS] = None,
+    events: Annotated[bool, ANSWERS] = False,
+    background: Annotated[list[str] | None, ANSWERS] = None,
     trees: Annotated[int | None, TREES] = None,
     learner: Annotated[Literal["tree", "product"] | None, TREES] = None,
     nodes: Annotated[int | None, TREES] = None,
@@ -88,6 +86,14 @@ def train(
         Validate on this file instead of on rows held out of the data.
     train_on_test
         Train on folders such as test and validation too, instead of holding them out.
+    unknown
+        Also tell inputs that are unlike the training data. One class makes an anomaly detector.
+    unknown_share
+        The share of known inputs that may be called unknown; by default 0.02.
+    events
+        Each take holds one event, and the model reports such events in a stream, once each.
+    background
+        A class that is no event; repeat it for more. By default, any with a name such as idle.
     trees
         The number of trees; in a search or under a budget, the most.
     learner
@@ -137,10 +143,16 @@ def train(
     """
     from hamboost.cli import summary
     from hamboost.cli.progress import progress_bar
+    from hamboost.cli.training_data import Reader
     from hamboost.data.paths.parts import to_train
     from hamboost.trainer.fitting import Run
     from hamboost.training import pipeline
-    from hamboost.training.options import Options, exit_share
+    from hamboost.training.options import (
+        DEFAULT_EXIT_SHARE,
+        DEFAULT_UNKNOWN_SHARE,
+        Options,
+        share_of,
+    )
 
     options = Options(
         n_trees=trees,
@@ -160,12 +172,19 @@ def train(
         paper=paper,
         time_limit=time_limit,
         validate=True,
-        early_exit=exit_share(early_exit) if early_exit_share is None else early_exit_share,
+        early_exit=share_of(early_exit, DEFAULT_EXIT_SHARE)
+        if early_exit_share is None
+        else early_exit_share,
+        unknown=share_of(unknown, DEFAULT_UNKNOWN_SHARE)
+        if unknown_share is None
+        else unknown_share,
         mcu=mcu,
         input=input,
         stack=stack,
         instructions=instructions,
     )
+    if background is not None and not events:
+        raise InputError("--background is for --events")
     formats = output.comma_list(export)
     destinations = _destinations(output_file, flash)
     written = [path for model in destinations.values() for path in _outputs(model, formats)]
@@ -175,31 +194,27 @@ def train(
     refuse_overwriting(written, [*data, *(validation or [])])
     parts = to_train(data, validation or [], hold_out=not train_on_test)
     refuse_overwriting(written, [source.path for part in parts for source in part if source.path])
-    read, group = examples.load(parts.train, reading), examples.group
+    reader = Reader(parts, examples, reading, class_weight)
+    given = (
+        reader.for_events(background, seed) if events else reader.for_classes(bool(options.unknown))
+    )
 
     results = []
     with progress_bar() as progress:
         run = Run.of(seed, jobs, progress)
-        problem = _problem(read, class_weight)
-        set_aside = partial(_set_aside, problem, class_weight, group, reading)
-        outside = set_aside(parts.validation) if parts.validation else None
-        test = _test_rows(set_aside, parts.test)
-        for aside, sources in ((outside, parts.validation), (test, parts.test)):
-            problem = problem.without_copies_of(aside.rows, _place(sources)) if aside else problem
         for budget, path in destinations.items():
             start = time.perf_counter()
-            trained = pipeline.train(problem, replace(options, flash=budget), run, outside)
+            trained = pipeline.train(
+                given.problem, replace(options, flash=budget), run, given.outside
+            )
             seconds = time.perf_counter() - start
             results.append((str(budget), path, trained, _save(trained.model, path, formats)))
             if trained.interrupted:
                 break
-    context = summary.Context(
-        problem, read.group_noun, _place(parts.validation), test, _place(parts.test)
-    )
     if len(destinations) == 1:
-        summary.print_summary(context, trained, seconds)
+        summary.print_summary(given, trained, seconds)
     else:
-        summary.print_trade_off(context, read.X, [result[:3] for result in results])
+        summary.print_trade_off(given, [result[:3] for result in results])
     output.say("Wrote " + ", ".join(str(path) for *_, saved in results for path in saved))
 
 
@@ -251,57 +266,3 @@ def _save(model: "Model", path: Path, formats: Sequence[str]) -> list[Path]:
             format, model, path.parent / ("" if beside else f"{name}_{format}"), name
         )
     return written
-
-
-def _problem(examples: "Examples", class_weight: Any, like: "Schema | None" = None) -> "Problem":
-    from hamboost.training.prepare import prepare
-
-    return prepare(
-        examples.X,
-        examples.y,
-        sample_weight=examples.weights,
-        class_weight=class_weight,
-        groups=None if like else examples.groups,
-        label_names=examples.label_names,
-        recipe=examples.recipe,
-        decimal=examples.decimal,
-        order=examples.order,
-        crossings=examples.crossings,
-        like=like,
-    )
-
-
-def _set_aside(
-    problem: "Problem",
-    class_weight: Any,
-    group: str | None,
-    options: ReadOptions,
-    sources: Sequence["Source"],
-) -> "Problem":
-    """The rows of validation or test files."""
-    from hamboost.data.load.for_model import load_for_model
-
-    examples = load_for_model(problem.schema, sources, labelled=True, group=group, options=options)
-    return _problem(examples, class_weight, like=problem.schema)
-
-
-def _test_rows(
-    read: Callable[[Sequence["Source"]], "Problem"], sources: Sequence["Source"]
-) -> "Problem | None":
-    """Test data that cannot be read, as when it has no labels, is no reason not to train."""
-    if not sources:
-        return None
-    note(f"Held out {_place(sources)} as test data (--train-on-test overrides this).")
-    try:
-        return read(sources)
-    except InputError as error:
-        note(f"The test error is not measured: {error}.")
-        return None
-
-
-def _place(sources: Sequence["Source"]) -> str:
-    """The file, or the folder that holds the files."""
-    names = [source.name for source in sources]
-    if len(names) < 3 or len({os.path.isabs(name) for name in names}) > 1:  # noqa: PTH117
-        return listing(names, most=2)
-    return os.path.commonpath(names) or listing(names, most=2)

@@ -5,9 +5,9 @@ import numpy as np
 from hamboost._support.arrays import Array, Doubles, Ints
 
 
-def class_scores(outputs: Ints, multilabel: bool) -> Ints:
+def class_scores(outputs: Ints, n_classes: int) -> Ints:
     """Two classes share one output s, and score [-s, s]."""
-    if outputs.shape[1] == 1 and not multilabel:
+    if outputs.shape[1] < n_classes:
         return np.concatenate([-outputs, outputs], axis=1)
     return outputs
 

@@ -9,7 +9,9 @@ import numpy as np
 from hamboost import limits
 from hamboost.columns import Column, to_float32
 from hamboost.errors import InputError
+from hamboost.model.events import Detector
 from hamboost.model.forest import PARTNER_FIELDS, PARTNER_SIGN, Forest, Tree, product_votes
+from hamboost.model.novelty import Novelty
 from hamboost.model.pairs import MAX_SHIFT
 from hamboost.model.schema import DecimalMark, Label
 from hamboost.model.target import EarlyExit, Target
@@ -22,7 +24,7 @@ VERSION = 2
 _Count: TypeAlias = Annotated[int, msgspec.Meta(ge=0, le=2**31 - 1)]
 _Shift: TypeAlias = Annotated[int, msgspec.Meta(ge=-MAX_SHIFT, le=MAX_SHIFT)]
 _PLUS, _MINUS = b"+-"
-_LATER_KEYS = {"decimal", "compiler", "rate", "longest", "features", "learner"}
+_LATER_KEYS = {"decimal", "compiler", "rate", "longest", "features", "learner", "unknown", "events"}
 
 
 class _Header(msgspec.Struct):
@@ -54,6 +56,8 @@ class _File(_Header, forbid_unknown_fields=True, kw_only=True):
     target: Target | None
     recipe: Recipe | None
     decimal: DecimalMark | None = None
+    unknown: Novelty | None = None
+    events: Detector | None = None
     learner: Literal["product"] | None = None  # trees, if not
     trees: Annotated[list[_Tree], msgspec.Meta(min_length=1)]
 

@@ -82,6 +82,12 @@ class Forest:
         joined = dict(zip(_ARRAYS[2:], map(np.concatenate, (feature, *others)), strict=True))
         return cls(np.array(alpha), size, **joined, of_products=any(is_product))
 
+    @classmethod
+    def for_one_class(cls) -> Self:
+        """A lone leaf that votes for it."""
+        none: Array = np.zeros(0, np.int32)
+        return cls.from_trees([Tree(1, none, none, none, none, np.ones((1, 1), np.int8))])
+
     def __len__(self) -> int:
         return len(self.alpha)
 

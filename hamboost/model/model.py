@@ -10,15 +10,25 @@ from typing import Any
 import numpy as np
 
 from hamboost import limits
-from hamboost._support.arrays import Array, Doubles, Floats, Indices, Ints
+from hamboost._support.arrays import Array, Bools, Doubles, Floats, Indices, Ints
 from hamboost._support.files import PathLike, write_file
 from hamboost.columns import Column, encode, to_float32
 from hamboost.errors import InputError
 from hamboost.model import decisions, file
+from hamboost.model.events import Detector, Event
 from hamboost.model.forest import Forest, Tree
+from hamboost.model.novelty import Novelty
 from hamboost.model.schema import Schema
 from hamboost.model.target import EarlyExit, Target
-from hamboost.windows.samples import Windows, feature_table, to_samples
+from hamboost.windows.recipe import Recipe
+from hamboost.windows.samples import (
+    Windows,
+    feature_table,
+    float_windows,
+    stream_windows,
+    to_samples,
+)
+from hamboost.windows.scaling import to_int16
 
 # Inside this range a float32 back end can hold 1 / temperature and every logit.
 TEMPERATURE_RANGE = (1e-6, 1e12)
@@ -37,14 +47,13 @@ class Model(Schema):
     temperature: float
     early_exit: EarlyExit | None = None
     target: Target | None = None
+    unknown: Novelty | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        used, count = self.forest.used_features, len(self.classes)
+        used, count = self.used_features, len(self.classes)
         if len(used) and not 0 <= used[0] <= used[-1] < len(self.columns):
-            raise InputError(
-                f"a node cuts a column that is not among the model's {len(self.columns)}"
-            )
+            raise InputError(f"a column is read that is not among the model's {len(self.columns)}")
         paired = np.unique(self.forest.columns_read[self.forest.is_pair])
         if any(self.columns[at].is_text for at in paired.tolist()):
             raise InputError("a pair has a column of text")
@@ -52,9 +61,17 @@ class Model(Schema):
             raise InputError(f"the leaves' votes do not match the {count} classes")
         if not TEMPERATURE_RANGE[0] <= self.temperature <= TEMPERATURE_RANGE[1]:
             raise InputError(f"the temperature {self.temperature} is outside {TEMPERATURE_RANGE}")
+        if count < 2 and not (self.unknown and self.forest == Forest.for_one_class()):
+            raise InputError("a model of one class needs a novelty, and one leaf for its trees")
+        if self.unknown:
+            self.unknown.check(count, self.score_limit)
+            if self.multilabel or any(
+                self.columns[at].is_text for at in self.unknown.readings[:, 0]
+            ):
+                raise InputError("novelty is for numeric columns, and one class for each row")
         if self.early_exit:
-            if self.multilabel:
-                raise InputError("a multi-label model has no early exit")
+            if self.multilabel or self.unknown or self.events:
+                raise InputError("a model of several labels, novelty or events has no early exit")
             if len(self.early_exit.margins) != (len(self.forest) - 1) // self.early_exit.stride:
                 raise InputError("the early-exit margins do not match the number of trees")
 
@@ -71,9 +88,19 @@ class Model(Schema):
     def schema(self) -> Schema:
         return Schema(**{field.name: getattr(self, field.name) for field in fields(Schema)})
 
+    @cached_property
+    def used_features(self) -> Ints:
+        """The places of the columns that the trees or the novelty read."""
+        return columns_read(self.forest, self.unknown)
+
     @property
     def used_columns(self) -> list[Column]:
-        return [self.columns[at] for at in self.forest.used_features]
+        return [self.columns[at] for at in self.used_features]
+
+    @cached_property
+    def score_limit(self) -> int:
+        """No score lies further from zero."""
+        return int(self.forest.alpha.sum())
 
     def encode(self, X: Any) -> Floats:
         """The float32 [rows, columns] that the trees cut."""
@@ -104,7 +131,7 @@ class Model(Schema):
     def encoded_scores(self, features: Floats, n_jobs: int | None = None) -> Ints:
         """The scores of rows as `encode` gives them, and as the C of a table takes them."""
         outputs = self._predictor.outputs(self._checked(features), n_jobs)
-        return decisions.class_scores(outputs, self.multilabel)
+        return decisions.class_scores(outputs, len(self.classes))
 
     def staged_scores(self, X: Any, stride: int = 1) -> Iterator[Ints]:
         """The scores after every `stride` trees, and after the last."""
@@ -121,6 +148,42 @@ class Model(Schema):
 
     def predict_proba(self, X: Any) -> Doubles:
         return decisions.probabilities(self.scores(X), self.temperature, self.multilabel)
+
+    def novelty(self, X: Any) -> Ints:
+        """Integers, the same in ONNX and in C. Higher is less like the training data."""
+        return np.concatenate([self.encoded_novelty(each) for each in self.encoded_blocks(X)])
+
+    def is_known(self, X: Any) -> Bools:
+        """Whether each input is enough like the training data for its class to count."""
+        return np.asarray(self.novelty(X) <= self._novelty.limit)
+
+    def encoded_novelty(self, features: Floats, scores: Ints | None = None) -> Ints:
+        scores = self.encoded_scores(features) if scores is None else scores
+        return self._novelty.of(self._checked(features), scores, self.score_limit)
+
+    def find_events(self, stream: Any) -> list[Event]:
+        """The events in one recording, [samples, axes], as the C's `NAME_push` reports them."""
+        recipe, _ = self._for_events
+        return self.sample_events(
+            to_int16(recipe.scales, next(float_windows(recipe.axes, [stream])))
+        )
+
+    def sample_events(self, samples: Array) -> list[Event]:
+        """The same for int16 samples."""
+        (recipe, detector), answers = self._for_events, self.stream_answers(samples)
+        heard, (length, hop) = detector.heard(*answers), recipe.framing
+        ends = {hop * (at + 1): heard[at] for at in detector.firing(heard).tolist()}
+        return [Event(max(end - length, 0), end, self.classes[at]) for end, at in ends.items()]
+
+    def stream_answers(self, samples: Array) -> tuple[Ints, Bools]:
+        """The scores of a stream of int16 samples after every hop, and which windows are known."""
+        scores, known = [], []
+        for features in self._feature_blocks(stream_windows(samples, *self._for_events[0].framing)):
+            scores.append(self.encoded_scores(features))
+            known.append(np.ones(len(features), bool))
+            if self.unknown:
+                known[-1] = self.encoded_novelty(features, scores[-1]) <= self.unknown.limit
+        return np.concatenate(scores), np.concatenate(known)
 
     def predict_early(self, X: Any) -> Array:
         """The labels that the C function `NAME_predict_early` gives."""
@@ -170,6 +233,18 @@ class Model(Schema):
         """16 hex digits that change with anything in the model."""
         return file.fingerprint(**self.parts())
 
+    @property
+    def _novelty(self) -> Novelty:
+        if self.unknown is None:
+            raise InputError("this model has no novelty: train it with --unknown")
+        return self.unknown
+
+    @property
+    def _for_events(self) -> tuple[Recipe, Detector]:
+        if not (self.recipe and self.events):
+            raise InputError("this model finds no events: train it with --events")
+        return self.recipe, self.events
+
     @cached_property
     def _class_array(self) -> Array:
         return np.array(self.classes)
@@ -199,7 +274,15 @@ class Model(Schema):
     def encoded_stages(self, features: Floats, stride: int) -> Iterator[Ints]:
         ends = range(stride, len(self.forest) + stride, stride)
         for outputs in self._predictor.stages(self._checked(features), ends):
-            yield decisions.class_scores(outputs, self.multilabel)
+            yield decisions.class_scores(outputs, len(self.classes))
+
+
+def columns_read(forest: Forest, novelty: Novelty | None) -> Ints:
+    return (
+        np.union1d(forest.used_features, novelty.readings[:, 0])
+        if novelty
+        else forest.used_features
+    )
 
 
 def load(path: PathLike) -> Model:

@@ -8,6 +8,7 @@ import msgspec
 from hamboost import limits
 from hamboost.columns import Column
 from hamboost.errors import InputError
+from hamboost.model.events import Detector
 from hamboost.windows.recipe import Recipe
 
 Label: TypeAlias = str | bool | Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)] | float
@@ -22,6 +23,7 @@ class Schema:
     label: str | None = None  # the column that held the classes in training
     recipe: Recipe | None = None
     decimal: DecimalMark | None = None  # in the training files, where a comma made it matter
+    events: Detector | None = None  # the model finds events in a stream
 
     def __post_init__(self) -> None:
         limits.require_at_most(len(self.columns), limits.MAX_COLUMNS, "columns")
@@ -34,8 +36,16 @@ class Schema:
             raise InputError("the columns are not the features of the window recipe")
         count = len(self.classes)
         limits.require_at_most(count, limits.MAX_CLASSES, "classes")
-        if len(set(self.classes)) < max(count, 2) or len(set(map(type, self.classes))) > 1:
-            raise InputError("a model needs two or more distinct classes of one type")
+        if len(set(self.classes)) < count or len(set(map(type, self.classes))) != 1:
+            raise InputError("a model needs distinct classes of one type")
+        if self.events:
+            length, hop = (self.recipe.length, self.recipe.hop) if self.recipe else (None, None)
+            if not (length and hop and hop <= length) or self.multilabel:
+                raise InputError(
+                    "events need windows that leave out no sample, with one class each"
+                )
+            if not self.events.background < count > 1:
+                raise InputError("events need a background class, and another")
 
     @property
     def used_columns(self) -> list[Column]:

@@ -62,7 +62,8 @@ class Assessment:
     ) -> None:
         self.model, self.X, self._origins, self._groups = model, X, origins, groups
         self._scores = model.scores(X)
-        self.evaluation = metrics.evaluate_scores(model, self._scores, y, groups)
+        is_known = model.is_known(X) if model.unknown else None
+        self.evaluation = metrics.evaluate_scores(model, self._scores, y, groups, is_known)
         labels = np.asarray(y, object)
         self._truth: Array = (
             labels == 1 if model.multilabel else metrics.class_indices(model, labels)

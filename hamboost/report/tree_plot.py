@@ -56,7 +56,9 @@ def tree(model: Model, index: int = 0, ax: Axes | None = None) -> Figure:
             0.3 + upright * 0.8 * inches(names) + _ROW_HEIGHT * (len(ends) + 0.6 + spare_rows)
         )
 
-    votes = class_scores(drawn.votes[[end.leaf for end in ends]].astype(np.int32), model.multilabel)
+    votes = class_scores(
+        drawn.votes[[end.leaf for end in ends]].astype(np.int32), len(model.classes)
+    )
     shown = np.where([[end.size == 0] for end in ends], votes[:, : len(names)], np.nan)
     rows, colours = np.arange(len(ends) + 1) - 0.5, ListedColormap([style.RULE, style.BLUE])
     axes.pcolormesh(edges, rows, shown, cmap=colours, vmin=-1, vmax=1, edgecolors="white", lw=0.8)

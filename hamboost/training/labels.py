@@ -55,15 +55,16 @@ def align_labels(
     return y[:, [names.index(label) for label in classes]]
 
 
-def classes_of(y: Array, label_names: Sequence[str]) -> tuple[Label, ...]:
-    if y.ndim == 2 and len(y) < 2:
+def classes_of(y: Array, label_names: Sequence[str], may_be_one: bool) -> tuple[Label, ...]:
+    if (y.ndim == 2 or may_be_one) and len(y) < 2:
         raise InputError("training needs two or more rows")
     found: Sequence[Label] = (
         (label_names or range(y.shape[1])) if y.ndim == 2 else np.unique(y).tolist()
     )
-    if len(found) < 2:
+    if len(found) < 2 and not may_be_one:
         raise InputError(
-            f"training needs two or more classes, and there is one class: {found[0]!r}"
+            f"training needs two or more classes, and there is one class: {found[0]!r}. "
+            "With unknown=True, it trains an anomaly detector"
         )
     limits.require_at_most(len(found), limits.MAX_CLASSES, "classes")
     return tuple(found)

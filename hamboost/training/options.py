@@ -20,7 +20,7 @@ from hamboost.trainer.settings import (
 )
 from hamboost.windows.copies import CopyKind
 
-DEFAULT_EXIT_SHARE = 0.001
+DEFAULT_EXIT_SHARE, DEFAULT_UNKNOWN_SHARE = 0.001, 0.02
 DEFAULT_SEARCH_SECONDS = 540.0
 
 
@@ -49,6 +49,7 @@ class Options:
     time_limit: float | None = None
     validate: bool = False  # measure an error even where nothing is chosen
     early_exit: float | None = None  # the share of the labels that it may change
+    unknown: float | None = None  # the share of known inputs that may be called unknown
 
     mcu: str | None = None
     input: InputType | None = None
@@ -69,6 +70,8 @@ class Options:
             require_positive("time_limit", self.time_limit, math.inf)
         if self.early_exit is not None:
             require_positive("early_exit", self.early_exit, 0.5)
+        if self.unknown is not None:
+            require_positive("the share of unknown", self.unknown, 0.5)
         if self.learner == "product" and self.votes == "independent":
             raise InputError("a product has one vector of votes, so they cannot be independent")
         if self.has_budget and self.max_bins is not None:
@@ -107,7 +110,6 @@ class Options:
         return self.time_limit or (DEFAULT_SEARCH_SECONDS if wide_search else math.inf)
 
 
-def exit_share(early_exit: bool | float) -> float | None:
+def share_of(asked: bool | float, usual: float) -> float | None:
     """Users give True, False or the share itself."""
-    is_flag = isinstance(early_exit, bool | np.bool_)
-    return DEFAULT_EXIT_SHARE if is_flag and early_exit else early_exit or None
+    return usual if isinstance(asked, bool | np.bool_) and asked else asked or None

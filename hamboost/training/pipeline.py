@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from hamboost.errors import InputError
+from hamboost.event_metrics import EventFigures
 from hamboost.model.forest import Forest
 from hamboost.model.model import Model
 from hamboost.model.schema import Schema
@@ -17,7 +18,7 @@ from hamboost.model.target import Target
 from hamboost.trainer.fitting import Run, fit_forest
 from hamboost.trainer.rows import Rows
 from hamboost.trainer.selection import strategies
-from hamboost.trainer.selection.calibration import fit_temperature, rows_for_temperature
+from hamboost.trainer.selection.calibration import rows_for_temperature
 from hamboost.trainer.selection.defaults import (
     SMALL_TABLE_ROWS,
     bank_settings,
@@ -25,14 +26,22 @@ from hamboost.trainer.selection.defaults import (
     paper_settings,
     settings_for,
 )
-from hamboost.trainer.selection.early_exit import fit_early_exit, safe_exit
 from hamboost.trainer.selection.folds import MAX_HELD_OUT_ROWS, Split, make_splits
 from hamboost.trainer.selection.search import Choice, Search
 from hamboost.trainer.selection.validation import HeldOut, Validation, validate
 from hamboost.trainer.settings import Settings
 from hamboost.training import signals
+from hamboost.training.events.detection import DetectorFitter
+from hamboost.training.finishing import Finisher
 from hamboost.training.options import Options
 from hamboost.training.prepare import Problem
+from hamboost.training.unknown.fitter import (
+    NEW_WORK_FOR_GUARDS,
+    NoveltyFitter,
+    UnknownFigures,
+    size_for,
+)
+from hamboost.training.unknown.one_class import fit_one_class
 from hamboost.windows.bank import draw_bank
 from hamboost.windows.recipe import Recipe
 
@@ -43,6 +52,7 @@ N_FOLDS, SMALL_SEARCH_FOLDS = 5, 10
 # Only as many folds are used as hold out so many rows: see docs/tuning.md.
 HELD_OUT_ROWS, SEARCH_HELD_OUT_ROWS, BUDGET_HELD_OUT_ROWS = 800, 3_500, 3_000
 BUDGET_ERRORS, QUICK_TREES = 20, 50  # on one fold of shuttle, most designs tie at no error
+LOST_ROWS = 30  # enough to place the limit of the novelty
 SHARE_OF_TIME_FOR_SEARCH = 0.8  # the rest is for the fit on all rows
 SMALL_CHIP_FLASH = 128 << 10
 
@@ -54,6 +64,8 @@ class Trained(NamedTuple):
     cost: "Cost | None" = None  # under a budget
     cut_short: bool = False  # by the time limit or by Ctrl-C
     interrupted: bool = False  # by Ctrl-C
+    unknown: UnknownFigures | None = None
+    events: EventFigures | None = None
 
 
 def train(
@@ -65,8 +77,12 @@ def train(
 ) -> Trained:
     """`outside` rows take the place of the folds, and an `earlier` fit is continued."""
     options = _within_the_chip(problem, options)
+    if problem.schema.events:  # whose takes were changed as they were spliced
+        options = replace(options, validate=True, copies=options.copies or "none")
     schema, rows, target = problem.schema, problem.rows, _target(problem, options)
-    needs_splits = options.chooses or options.validate or options.early_exit or outside
+    needs_splits = (
+        options.chooses or options.validate or options.early_exit or options.unknown or outside
+    )
     splits: Sequence[Split] = _splits(options, problem, run, outside) if needs_splits else []
     bank, banked = _bank(problem, options, run, earlier), None
     if bank and options.has_budget and not _affords_filters(problem, bank, target, options):
@@ -79,7 +95,11 @@ def train(
         schema, rows = banked.schema, banked.of(rows)
         splits = [banked.split(split, outside, run) for split in splits]
     options = options.for_columns(len(schema.columns))
-    finish, base = partial(_finished, schema, target, options.early_exit), _base(rows, options)
+    finish = _finisher(problem, schema, rows, splits, target, options, run)
+    if rows.n_classes == 1:
+        finished, cost = fit_one_class(finish, options)
+        return Trained(finished.model, Settings(), None, cost, unknown=finished.unknown)
+    base = _base(rows, options)
 
     search = None
     if options.chooses:
@@ -103,8 +123,13 @@ def train(
     if validation and not cut_short:
         validation = validation._replace(crossed=_crossed(problem, banked, choice.fit_again, run))
     interrupted = bool(search and search.run.deadline.interrupted)
-    model, cost = finish(choice.forest, choice.parts), getattr(search, "cost", None)
-    return Trained(model, choice.settings, validation, cost, cut_short, interrupted)
+    (model, unknown, events), cost = (
+        finish.finished(choice.forest, choice.parts),
+        getattr(search, "cost", None),
+    )
+    return Trained(
+        model, choice.settings, validation, cost, cut_short, interrupted, unknown, events
+    )
 
 
 def _within_the_chip(problem: Problem, options: Options) -> Options:
@@ -135,7 +160,7 @@ def _affords_filters(
     from hamboost.training.budget.signals import SignalFitter
 
     assert target
-    finish = partial(_finished, problem.schema, target, None)
+    finish = Finisher(problem.schema, target)
     fitter = SignalFitter(Budget.of(target, options), options, finish, bank)
     return fitter.has_room_for_filters(problem.rows.n_outputs)
 
@@ -174,27 +199,40 @@ def _as_given(
     return Choice(forest, settings, parts, again)
 
 
-def _finished(
+def _finisher(
+    problem: Problem,
     schema: Schema,
+    rows: Rows,
+    splits: Sequence[Split],
     target: Target | None,
-    exit_share: float | None,
-    forest: Forest,
-    parts: Sequence[HeldOut],
-) -> Model:
-    """With all that is fitted on held-out rows. Without `parts`, a draft of the same size."""
-    early_exit = None
-    if exit_share:
-        early_exit = fit_early_exit(forest, parts, exit_share) if parts else safe_exit(forest)
-    temperature = fit_temperature(parts) if parts else 1.0
-    schema, forest = signals.without_unused(schema, forest)
-    return Model(forest, temperature, early_exit, target, **schema.parts())
+    options: Options,
+    run: Run,
+) -> Finisher:
+    unknown = None
+    if options.unknown:
+        flash = None
+        if target and options.has_budget:
+            from hamboost.training.budget.limits import Budget
+
+            flash = Budget.of(target, options).flash
+        size = size_for(rows, flash)
+        # Dropping trees could not make up for the time and the stack of further features.
+        new_work = 0 if options.instructions or options.stack else NEW_WORK_FOR_GUARDS
+        unknown = NoveltyFitter(
+            schema, rows, problem.windows, splits, options.unknown, size, run.aside(), new_work
+        )
+    events = DetectorFitter(problem.folds, run.seed) if schema.events else None
+    return Finisher(schema, target, options.early_exit, unknown, events)
 
 
 def _target(problem: Problem, options: Options) -> Target | None:
     """The chip and input type, checked now so that no training is spent on a wrong one."""
     schema = problem.schema
-    if options.early_exit and schema.multilabel:
-        raise InputError("early exit needs one label per row, and this data is multi-label")
+    for name, is_asked in (("early exit", options.early_exit), ("unknown", options.unknown)):
+        if is_asked and schema.multilabel:
+            raise InputError(f"{name} needs one label per row, and this data is multi-label")
+    if options.early_exit and (options.unknown or schema.events):
+        raise InputError("unknown and events need every tree's vote, so they have no early exit")
     if not (options.mcu or options.input or options.has_budget):
         return None
     from hamboost.chips.catalog import chip_named
@@ -220,10 +258,13 @@ def _splits(options: Options, problem: Problem, run: Run, outside: Problem | Non
         wanted = BUDGET_HELD_OUT_ROWS if options.has_budget else HELD_OUT_ROWS
         # A share of changed labels can only be told from several rows' worth of it.
         for_exit = math.ceil(3 / options.early_exit) if options.early_exit else 0
-        splits = make_splits(rows, N_FOLDS, seed, max(wanted, for_exit))
+        for_unknown = math.ceil(LOST_ROWS / options.unknown) if options.unknown else 0
+        splits = make_splits(rows, N_FOLDS, seed, max(wanted, for_exit, for_unknown))
         if options.has_budget and 0 < len(splits) < N_FOLDS and not problem.schema.recipe:
             wanted = _rows_for_enough_errors(splits[0], run)
             splits = max(splits, make_splits(rows, N_FOLDS, seed, wanted), key=len)
+    if not splits and rows.n_classes == 1 and rows.groups is not None:
+        splits = make_splits(replace(rows, groups=None), N_FOLDS, seed)
     if not splits:
         raise InputError("nothing is left to validate on: each group is a copy of another")
     return splits

@@ -22,6 +22,7 @@ from hamboost.training.labels import ClassWeight
 from hamboost.windows.recipe import Recipe
 from hamboost.windows.samples import Windows, feature_table, pick, to_samples
 from hamboost.windows.scaling import beyond_float32
+from hamboost.windows.streams import Takes
 
 # In a column with many categories, the rare ones share the code of unseen text. A code of their
 # own would let the trees learn their few rows' labels by heart.
@@ -38,6 +39,7 @@ class Problem:
     # Further ways in which new data may differ, such as by its folder, each with every row's code.
     crossings: Mapping[str, Indices] = field(default_factory=dict)
     windows: Windows | None = None  # with a recipe, each row's samples
+    folds: Sequence[Takes] = ()  # for events: the takes that each group's windows come from
 
     def without_copies_of(self, others: Rows, name: str) -> "Problem":
         """Without the rows that these validation or test rows repeat."""
@@ -64,6 +66,7 @@ def prepare(
     order: Indices | None = None,
     crossings: Mapping[str, Indices] | None = None,
     like: Schema | None = None,
+    may_be_one_class: bool = False,
 ) -> Problem:
     """With `like`, the rows are coded by its columns and classes instead of their own."""
     y = labels.check_labels(y, len(X))
@@ -82,7 +85,7 @@ def prepare(
     if not kept.all():
         X, y, weights = X[kept], y[kept], weights[kept]
 
-    classes = like.classes if like else labels.classes_of(y, label_names)
+    classes = like.classes if like else labels.classes_of(y, label_names, may_be_one_class)
     columns = like.columns if like else _columns(X, recipe)
     limits.require_at_most(
         len(y) * len(classes), limits.MAX_ROWS_TIMES_CLASSES, "rows times classes"

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from hamboost._support.arrays import Floats, Indices
-from hamboost.model.forest import Forest
 from hamboost.model.schema import Schema
 from hamboost.trainer.fitting import Run, fit_forest
 from hamboost.trainer.rows import Copies, Rows
@@ -50,7 +49,7 @@ def with_bank(problem: Problem, bank: Recipe, options: Options, run: Run) -> Ban
     assert problem.windows is not None
     windows = problem.windows
     kinds = [kind for kind in CHANGES if options.copies in (None, kind)]
-    if options.copies is None and not options.chooses:
+    if options.copies is None and (not options.chooses or problem.rows.n_classes == 1):
         kinds = kinds[:1]
     count = min(MOST_COPIES, MOST_COPIED_WINDOWS // len(windows))
     count = max(count, 1) if options.copies else count
@@ -79,6 +78,8 @@ def screened(
     rows, room = problem.rows, max(MOST_CELLS // len(problem.rows), FEWEST_FEATURES)
     if len(bank.features) <= room:
         return bank, splits
+    if rows.n_classes == 1:  # no trees can rank them, and the filters were drawn at random
+        return bank.with_features(bank.features[:room]), splits
     unseen = _never_held_out(len(rows), splits)
     if len(unseen) < len(rows) / 10:
         splits = splits[:-1]
@@ -100,15 +101,4 @@ def screened(
 def _never_held_out(n_rows: int, splits: Sequence[Split]) -> Indices:
     return reduce(
         np.intersect1d, (each.train for each in splits if each.train is not None), np.arange(n_rows)
-    )
-
-
-def without_unused(schema: Schema, forest: Forest) -> tuple[Schema, Forest]:
-    """A model of recordings keeps only the features that it cuts."""
-    if not schema.recipe:
-        return schema, forest
-    used = forest.used_features if len(forest.feature) else np.zeros(1, np.int32)
-    recipe = schema.recipe.with_features(schema.recipe.features[at] for at in used.tolist())
-    return schema.with_recipe(recipe), forest.renumbered(
-        used.searchsorted(np.arange(len(schema.columns)))
     )

@@ -17,7 +17,8 @@ _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
 _CONSTANT = re.compile(r'"[^"\n]*"|[\w.+-]+')
 _ARRAY = re.compile(r'\b(\w+) ?\[[^;={}"]{1,200}= ?\{((?:"[^"]*"|[^"}]+)*+)\}')
 _ENUMERATOR = re.compile(r"\b([A-Z]\w*_(?:FEATURE|AXIS|CLASS|CATEGORY)_\w+) ?= ?(\d+)")
-_RECIPE = re.compile(r"# ?define (\w+_(?:SAMPLE_SCALE|SAMPLE_RATE_HZ|WINDOW_LENGTH|HOP)) (\S+)")
+_SETTINGS = "SAMPLE_SCALE|SAMPLE_RATE_HZ|WINDOW_LENGTH|HOP|NOVELTY_LIMIT|BACKGROUND|EVENT_[A-Z]+"
+_RECIPE = re.compile(rf"# ?define (\w+_(?:{_SETTINGS})) (\S+)")
 
 
 class Export(NamedTuple):

@@ -25,6 +25,8 @@ class OnnxOutputs(NamedTuple):
     label: Array
     scores: Floats
     probabilities: Floats
+    novelty: Array | None = None  # these two only for a model that has a novelty
+    known: Array | None = None
 
 
 def run_onnx(model: Model, onnx_file: Path | bytes, inputs: Array | Sequence[Array]) -> OnnxOutputs:
@@ -41,17 +43,19 @@ def run_onnx(model: Model, onnx_file: Path | bytes, inputs: Array | Sequence[Arr
         session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
     except Exception as error:  # onnxruntime's errors share no narrower base
         raise InputError(f"onnxruntime cannot load {name}: {error}") from None
+    wanted = OnnxOutputs._fields[: None if model.unknown else -2]
     try:
-        batches = [session.run(OnnxOutputs._fields, feed) for feed in _feeds(model, inputs)]
+        batches = [session.run(wanted, feed) for feed in _feeds(model, inputs)]
         outputs = OnnxOutputs(*map(np.concatenate, zip(*batches, strict=True)))
     except (InputError, MemoryError):
         raise
     except Exception as error:
         raise InputError(f"{name} lacks the inputs or outputs of this model: {error}") from None
     per_class = (len(inputs), len(model.classes))
-    expected = (per_class if model.multilabel else per_class[:1], per_class, per_class)
+    per_row = per_class[:1]
+    expected = (per_class if model.multilabel else per_row, per_class, per_class, per_row, per_row)
     for field, output, shape in zip(outputs._fields, outputs, expected, strict=True):
-        if output.shape != shape:
+        if output is not None and output.shape != shape:
             raise InputError(
                 f"{name} is not of this model: its {field!r} has shape {output.shape}, not {shape}"
             )

@@ -16,10 +16,12 @@ from hamboost.chips.probes.inputs import CInputs, c_rows, features_of, longest, 
 from hamboost.errors import InputError
 from hamboost.exporters.c.confidence import PROBABILITY_ONE, PROBABILITY_TOLERANCE
 from hamboost.exporters.c.printing import render
+from hamboost.exporters.c.source import UNKNOWN
 from hamboost.exporters.tables.inputs import c_type
 from hamboost.model import decisions
 from hamboost.model.model import Model
 from hamboost.verify.exported import Export, fresh_export, is_outdated, read_export, staleness
+from hamboost.verify.streams import events_problem
 from hamboost.windows.scaling import from_int16, to_int16
 
 ONNX = "onnx"
@@ -141,13 +143,14 @@ def _verify_c(model: Model, export: Export, target: str, given: CInputs | None) 
     firmware = Firmware(files, "hamboost_probe", export.input, rows.shape[1], output_bytes)
     try:
         values = running.run_for_integers(firmware, target, rows)
+        problem = events_problem(model, export, target, list(inputs)) if model.events else None
     except FirmwareError as error:
         return Verdict(target, 0, 0, str(error))
     *found, self_test = np.split(values, np.cumsum(widths), axis=1)
     verdict = _compare(model, target, features if model.recipe else rows, given, outputs, found)
     if self_test.any():
-        return verdict._replace(problem=f"{export.name}_self_test returned {self_test[0, 0]}")
-    return verdict
+        problem = f"{export.name}_self_test returned {self_test[0, 0]}"
+    return verdict._replace(problem=problem)
 
 
 def _conversions(model: Model) -> list[tuple[int, int]]:
@@ -176,14 +179,15 @@ def _c_outputs(model: Model, features: Floats) -> list[_Output]:
         ]
     if model.early_exit:
         outputs.append(_Output("predict_early", model.encoded_early_exit(features)[0][:, None]))
-    if model.recipe:
-        streamed = outputs[-1].expected if model.early_exit else decided
-        outputs += [
-            _Output("push", streamed),
-            _Output("faults of push", np.zeros_like(scores[:, :1])),
-            _Output("faults of to_samples", np.zeros_like(scores[:, :1])),
-        ]
-    return outputs
+    if model.unknown:
+        novelty = model.encoded_novelty(features, scores)[:, None]
+        answer = np.where(novelty <= model.unknown.limit, decided, UNKNOWN)
+        outputs += [_Output("novelty", novelty), _Output("predict_known", answer)]
+    none = np.zeros_like(scores[:, :1])
+    if model.recipe and not model.events:
+        streamed = outputs[-1].expected if model.early_exit or model.unknown else decided
+        outputs += [_Output("push", streamed), _Output("faults of push", none)]
+    return outputs + [_Output("faults of to_samples", none)] * bool(model.recipe)
 
 
 def _verify_onnx(model: Model, file: Path | None, given: CInputs | None) -> Verdict:
@@ -207,6 +211,10 @@ def _verify_onnx(model: Model, file: Path | None, given: CInputs | None) -> Verd
         _Output("probabilities", shares, ONNX_TOLERANCE),
     ]
     found = [result.scores, result.label.reshape(len(rows), -1), result.probabilities]
+    if model.unknown:
+        novelty = model.encoded_novelty(rows, scores)[:, None]
+        outputs += [_Output("novelty", novelty), _Output("known", novelty <= model.unknown.limit)]
+        found += [np.asarray(each)[:, None] for each in (result.novelty, result.known)]
     return _compare(model, ONNX, rows, given, outputs, found)
 
 

@@ -83,6 +83,12 @@ class Recipe(msgspec.Struct, frozen=True, dict=True, forbid_unknown_fields=True)
         )
 
     @property
+    def framing(self) -> tuple[int, int]:
+        """The length and the hop, where they are known to be set."""
+        assert self.length and self.hop
+        return self.length, self.hop
+
+    @property
     def channels(self) -> tuple[str, ...]:
         """The axes and then their norm, the sum of their absolute values."""
         norm = "norm"

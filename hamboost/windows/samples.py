@@ -34,6 +34,11 @@ def cut(samples: Array, length: int, hop: int) -> Array:
     return sliding_window_view(samples, length, axis=0)[::hop].transpose(0, 2, 1)
 
 
+def stream_windows(samples: Array, length: int, hop: int) -> Array:
+    """A window that ends after every hop. Before its first sample, a stream stays at that one."""
+    return cut(np.concatenate([samples[:1].repeat(length - hop, axis=0), samples]), length, hop)
+
+
 def to_samples(recipe: Recipe, X: Any) -> Array | list[Array]:
     """Windows in users' units as int16: rounded to float32, scaled, rounded to even and saturated.
 

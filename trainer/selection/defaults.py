@@ -36,7 +36,9 @@ def default_settings(rows: Rows, **given: Any) -> Settings:
     features = FEATURES_PER_ROOT_OF_COLUMNS * math.sqrt(n_columns)
     features = min(features, (0.4 if small else 0.7) * n_columns)
     rate, bins = FAST_RATE if many and not small else SLOW_RATE, MAX_BINS
-    if given.get("pairs") and "max_bins" not in given:
+    # A class that is far rarer than the others would be lost in a coarse bin.
+    is_even = rows.class_counts().min() * rows.n_classes * BINS_FOR_MANY >= n_rows
+    if given.get("pairs") and is_even and "max_bins" not in given:
         bins = BINS_FOR_MANY if many and not small else BINS_FOR_TWO
     if many and not small and given.get("pairs"):  # which are many, and each a stronger cut
         features = min(PAIRED_FEATURES * features, features + MOST_ADDED_FEATURES)

@@ -66,7 +66,7 @@ def _history(part: HeldOut, stride: int) -> tuple[Ints, Bools]:
     ends = range(stride, len(part.forest) + stride, stride)
     leads, leaders = np.zeros((2, len(part.rows), len(ends)), np.int32)
     for check, outputs in enumerate(Predictor(part.forest).stages(part.rows.features, ends)):
-        scores = decisions.class_scores(outputs, multilabel=False)
+        scores = decisions.class_scores(outputs, part.rows.n_classes)
         leads[:, check], leaders[:, check] = decisions.lead(scores), scores.argmax(axis=1)
     return leads[:, :-1], leaders[:, :-1] != leaders[:, -1:]
 

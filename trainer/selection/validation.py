@@ -215,7 +215,7 @@ class HeldOut(NamedTuple):
 
     def scores(self) -> Ints:
         outputs = Predictor(self.forest).outputs(self.rows.features, n_jobs=1)
-        return decisions.class_scores(outputs, self.rows.multilabel)
+        return decisions.class_scores(outputs, self.rows.n_classes)
 
 
 class Recall(NamedTuple):

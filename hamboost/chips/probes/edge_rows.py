@@ -1,5 +1,7 @@
 """Rows made to find a back end's faults: at each threshold, beside it, and at the type's limits."""
 
+from itertools import cycle
+
 import numpy as np
 
 from hamboost._support.arrays import Array, Indices
@@ -47,7 +49,24 @@ def edge_rows(model: Model, input: InputType, most: int) -> Array:
     chosen = rng.random(mixed.shape) < 0.4
     mixed[chosen] = rng.choice(extremes, chosen.sum())
     uniform = np.repeat(extremes[:, None], len(model.columns), axis=1)
-    return _with_valid_codes(model, np.concatenate([*near, uniform, mixed]))
+    around_centres = _around_centres(model, input, most // 4, rng)
+    return _with_valid_codes(model, np.concatenate([*near, uniform, mixed, around_centres]))
+
+
+def _around_centres(model: Model, input: InputType, count: int, rng: np.random.Generator) -> Array:
+    """Rows at every distance from the novelty's centres, of which some lie at a guard's level."""
+    rows = typical_rows(model, input, count if model.unknown else 0)
+    if not (novelty := model.unknown):
+        return rows
+    centres = novelty.centre_array.reshape(-1, len(novelty.columns))
+    levels = centres[rng.integers(len(centres), size=count)].astype(np.float64)
+    levels += rng.normal(size=levels.shape) * novelty.cap * rng.random((count, 1)) ** 3
+    values = rows.astype(np.float64)
+    values[:, novelty.columns] = np.ldexp(levels, -np.array(novelty.shifts))
+    for row, guard in zip(values[::2], cycle(novelty.guards)):
+        row[guard.column] = (guard.level + rng.integers(-1, 2)) * 2.0**-guard.shift
+    limits = np.finfo(np.float32) if input == "float" else np.iinfo(input)
+    return np.asarray(values.clip(limits.min, limits.max).astype(rows.dtype))
 
 
 def typical_rows(model: Model, input: InputType, count: int) -> Array:

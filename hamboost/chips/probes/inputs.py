@@ -67,8 +67,7 @@ def affordable(
 ) -> int:
     """How many inputs a back end runs in a few seconds."""
     walks = (
-        len(model.forest)
-        + len(model.forest.used_features) * longest(model, inputs) // _SAMPLES_PER_WALK
+        len(model.forest) + len(model.used_features) * longest(model, inputs) // _SAMPLES_PER_WALK
     )
     # Adding up the votes of about 16 classes takes as long as walking a tree.
     each = (walks + 16) * (1 + model.forest.n_outputs // 16)
@@ -95,7 +94,7 @@ def _exactly(model: Model, features: Array, input: InputType) -> Array:
     """A value that a tree reads must fit the input type."""
     if input == "float":
         return features
-    used, limits = model.forest.used_features, np.iinfo(input)
+    used, limits = model.used_features, np.iinfo(input)
     read = features[:, used].astype(np.float64)
     read[read == np.float32(limits.max)] = limits.max  # float32 rounds the greatest int32 up
     unfit = ~((read == np.floor(read)) & (read >= limits.min) & (read <= limits.max))

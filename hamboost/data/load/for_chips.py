@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from hamboost._support.files import PathLike
 from hamboost.chips.probes.inputs import CInputs, inputs_of, spread
 from hamboost.data.options import GUESS, ReadOptions
@@ -19,6 +21,10 @@ def read_inputs(
         return None
     from hamboost.data.load.for_model import load_for_model  # loads pandas
 
-    examples = load_for_model(model, list(data), labelled=False, options=options)
-    inputs = inputs_of(model, examples.X)
+    streams = bool(model.events)
+    X = load_for_model(model, list(data), labelled=False, options=options, streams=streams).X
+    if model.recipe and streams:  # as windows that make up the stream again, end to end
+        samples, length = np.concatenate(X), model.recipe.framing[0]
+        X = np.resize(samples, (-(-len(samples) // length), length, samples.shape[1]))
+    inputs = inputs_of(model, X)
     return inputs if most is None else spread(inputs, most)

@@ -18,7 +18,7 @@ from hamboost.data.columns.labels import Labels, labels_of_files, read_groups, r
 from hamboost.data.formats.read import read_tables
 from hamboost.data.load.examples import Examples, files_of
 from hamboost.data.options import GUESS, ReadOptions
-from hamboost.data.paths.classes import known_classes_from_paths
+from hamboost.data.paths.classes import classes_from_paths, known_classes_from_paths
 from hamboost.data.paths.patterns import match_paths
 from hamboost.data.recordings.cutting import MOST_LIKELY_AXES, Devices, Recordings
 from hamboost.data.recordings.timeline import Timeline
@@ -138,11 +138,12 @@ def load_for_model(
     label: Sequence[str] = (),
     group: str | None = None,
     options: ReadOptions = GUESS,
+    streams: bool = False,
 ) -> Examples:
     """Read what `model.scores` takes, and if `labelled`, the true labels in the model's own type.
 
     `label` names their columns, where the model does not. In a table of raw samples, a recording
-    ends where the label or the column `group` changes.
+    ends where the label or the column `group` changes. With `streams`, recordings stay whole.
     """
     matcher = _Matcher(model, label, group)
     tables = read_tables(find_sources(paths), matcher.request(options))
@@ -171,7 +172,9 @@ def load_for_model(
     usable = labels.present(rows) if labels and labelled else np.ones(len(rows), bool)
     if model.recipe:
         spare = [plans[table.header].spare for table in tables]
-        examples, first = _of_samples(model.recipe, rows, plan, spare, labels, usable, options)
+        examples, first = _of_samples(
+            model.recipe, rows, plan, spare, labels, usable, options, streams
+        )
     else:
         rows.note_dividers()
         features = _features(model, rows, bool(options.decimal))
@@ -188,7 +191,9 @@ def _classes_by_path(model: Schema, tables: Sequence[Table], pattern: str | None
         return [match and match.label for match in match_paths(pattern, sources)]
     if any(source.listed_as for source in sources):
         return [source.listed_as for source in sources]
-    return known_classes_from_paths(sources, model.classes) or []
+    known = known_classes_from_paths(sources, model.classes)
+    # A model that tells unknown inputs is also measured on classes that it never saw.
+    return known or (classes_from_paths(sources) if getattr(model, "unknown", None) else [])
 
 
 def _without_labels(plan: _Plan) -> _Plan:
@@ -315,6 +320,7 @@ def _of_samples(
     labels: Labels | None,
     usable: Bools,
     options: ReadOptions,
+    streams: bool,
 ) -> tuple[Examples, Indices]:
     """The windows, and the row where each begins. `spare` are each table's other columns."""
     samples: Doubles = np.column_stack([cells.numbers(rows, name) for name in plan.inputs])
@@ -348,6 +354,10 @@ def _of_samples(
     if options.rate and not recipe.rate:
         note("The model does not know its sample rate, so --rate changes nothing.")
     recordings = Recordings.of(rows, samples, found, recipe.rate, options.rate)
-    windows = recordings.windows(recipe.length, recipe.hop, usable)
+    windows = (
+        recordings.streams(usable)
+        if streams
+        else recordings.windows(recipe.length, recipe.hop, usable)
+    )
     first_rows, origins = recordings.row[windows.first], recordings.origins(windows)
     return Examples(windows.X, groups=windows.recording, origins=origins), first_rows

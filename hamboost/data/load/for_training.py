@@ -18,7 +18,7 @@ from hamboost.data.columns.pruning import TIMESTAMP
 from hamboost.data.columns.subjects import subjects_among
 from hamboost.data.formats.read import read_tables
 from hamboost.data.load.examples import Examples, files_of
-from hamboost.data.load.labelled import LabelledRows, Roles, labelled_rows
+from hamboost.data.load.labelled import ONE_CLASS_HINT, LabelledRows, Roles, labelled_rows
 from hamboost.data.options import GUESS, ReadOptions
 from hamboost.data.paths import groupings
 from hamboost.data.recordings import rates
@@ -29,10 +29,10 @@ from hamboost.data.spelling import is_number
 from hamboost.data.table import JoinedRows
 from hamboost.errors import InputError
 from hamboost.model.schema import DecimalMark
-from hamboost.windows.recipe import Recipe
+from hamboost.windows.recipe import MAX_LENGTH, Recipe
 from hamboost.windows.scaling import choose_scale
 
-Window: TypeAlias = int | Literal["whole", "rows"] | None
+Window: TypeAlias = int | Literal["whole", "rows", "takes"] | None
 _ID = "an id, and no feature"
 _SLOWEST_SENSOR_HZ = 5  # rows that come more slowly may well be features
 
@@ -48,17 +48,19 @@ def load_for_training(
     window: Window = None,
     hop: int | None = None,
     options: ReadOptions = GUESS,
+    may_be_one_class: bool = False,
 ) -> Examples:
     """Read tables or recordings, as docs/data.md describes.
 
     With no `label`, the class comes from each file's path; several make a multi-label problem.
     An example is `window` samples, a "whole" recording, or one of the "rows". By default it is a
-    row, unless the classes come from paths and each has several recordings.
+    row, unless the classes come from paths and each has several recordings. "takes" are whole
+    recordings of any length, from which a model of events will cut its own windows.
     """
     hop = _checked_hop(window, hop)
     roles = Roles(label, keep, drop, [group] if group else [], [weight] if weight else [])
     tables = read_tables(find_sources(paths), roles.request(options))
-    read = labelled_rows(tables, roles, window not in (None, "rows"), options)
+    read = labelled_rows(tables, roles, window not in (None, "rows"), options, may_be_one_class)
     length = window if isinstance(window, int) else None
     if length and not read.named and _holds_windows(len(read.candidates), length):
         examples = _of_window_rows(read, length, hop)
@@ -66,7 +68,8 @@ def load_for_training(
         examples = _of_table(read)
     else:
         examples = _of_samples(read, window, hop)
-    _require_two_classes(examples)
+    if not may_be_one_class:
+        _require_two_classes(examples)
     return replace(examples, files=files_of(tables), decimal=_decimal_mark(read.rows))
 
 
@@ -91,7 +94,9 @@ def _require_two_classes(examples: Examples) -> None:
     y = examples.y
     if y is not None and y.ndim == 1 and (y == y[0]).all():
         where = f" in column {quoted(examples.label_names)}" if examples.label_names else ""
-        raise InputError(f"there is only one class{where}, {quote(y[0])}: training needs two")
+        raise InputError(
+            f"there is only one class{where}, {quote(y[0])}: training needs two. {ONE_CLASS_HINT}"
+        )
 
 
 def _of_table(read: LabelledRows) -> Examples:
@@ -208,12 +213,15 @@ def _of_samples(read: LabelledRows, window: Window, hop: int | None) -> Examples
     frame, _ = read.features(samples=True, settled=settled | dict.fromkeys(ids, _ID))
     recordings = Recordings.of(rows, _as_samples(frame), found, rate)
     length = window if isinstance(window, int) else None
-    windows = recordings.windows(length, hop, labels.present(rows))
+    usable = labels.present(rows)
+    windows = (
+        recordings.streams(usable) if window == "takes" else recordings.windows(length, hop, usable)
+    )
     groups = read.groups or groupings.coarsest(ids, labels.codes)
     noun, codes = next(iter(groups.items()), ("recording", None))
     if codes is None:
         classes = labels.codes[recordings.row[windows.first]]
-        inside, codes, divided = recordings.group(windows, classes)
+        inside, codes, divided = recordings.group(windows, classes, hop)
         windows, noun = windows.take(inside), "stretch of the same recording" if divided else noun
     else:
         codes = codes[recordings.row[windows.first]]
@@ -223,7 +231,7 @@ def _of_samples(read: LabelledRows, window: Window, hop: int | None) -> Examples
         raise InputError(
             f"class {quoted(labels.values[lost])} has no example: try a shorter --window"
         )
-    longest = None if length else int(windows.length.max())
+    longest = None if length else min(int(windows.length.max()), MAX_LENGTH)
     recipe = Recipe(axes, length, hop, choose_scale(windows.X, axes), rate, longest)
 
     firsts = first_rows[np.unique(windows.recording, return_index=True)[1]]

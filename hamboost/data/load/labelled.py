@@ -41,6 +41,8 @@ from hamboost.data.table import (
 )
 from hamboost.errors import InputError
 
+ONE_CLASS_HINT = "With --unknown, one class trains an anomaly detector"
+
 
 @dataclass(frozen=True)
 class Roles:
@@ -117,7 +119,11 @@ class LabelledRows:
 
 
 def labelled_rows(
-    tables: Sequence[Table], roles: Roles, of_samples: bool, options: ReadOptions
+    tables: Sequence[Table],
+    roles: Roles,
+    of_samples: bool,
+    options: ReadOptions,
+    may_be_one_class: bool,
 ) -> LabelledRows:
     matches = None
     if options.pattern:
@@ -148,10 +154,11 @@ def labelled_rows(
     rows = JoinedRows.join(tables, [frames[table.source] for table in tables])
 
     labels = read_labels(rows, roles.label) if roles.label else labels_of_files(rows, classes)
-    if not roles.label and len(labels.values) < 2:
+    if not roles.label and len(labels.values) < 2 and not may_be_one_class:
         raise InputError(
             "the paths name only one class: name the column that holds the class with --label, or "
-            f"give a folder or a file for each class; the columns are {quoted(header.names, 30)}"
+            f"give a folder or a file for each class; the columns are {quoted(header.names, 30)}. "
+            + ONE_CLASS_HINT
         )
     if set(roles.label).isdisjoint(roles.keep) and (roles.label or not options.pattern):
         refuse_quantity(labels)

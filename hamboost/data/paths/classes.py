@@ -35,7 +35,10 @@ def classes_from_paths(sources: Sequence[Source]) -> Names:
             if len(given) != len(names):
                 continue  # no pattern selects this reading
         if pattern is None:
-            lines.append(f"  as takes of only one class, {quoted(names)}, where training needs two")
+            lines.append(
+                f"  as takes of only one class, {quoted(names)}, give --unknown and "
+                "--pattern '{label}/*' for an anomaly detector"
+            )
         else:
             count = counted(len(names), "class")
             lines.append(f"  for {count} ({quoted(names, 4)}), give --pattern {pattern!r}")

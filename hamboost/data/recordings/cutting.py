@@ -158,6 +158,19 @@ class Recordings:
             note(f"{fate} {lacking}.")
         return windows
 
+    def streams(self, usable: Bools) -> Windows:
+        """Each `usable` recording whole, however long. A missing sample repeats the one before, so
+        that the later ones keep their places."""
+        chosen = np.flatnonzero(usable[self.row[self.bounds[:-1]]])
+        first, sizes = self.bounds[chosen], np.diff(self.bounds)[chosen]
+        X = [self.samples[begin : begin + size] for begin, size in zip(first, sizes, strict=True)]
+        if (missing := ~np.isfinite(self.samples).all(axis=1) & usable[self.row]).any():
+            count = counted(int(missing.sum()), "sample")
+            place = self.where(missing.argmax())
+            note(f"Repeated the value before in {count} without one (first: {place}).")
+            X = [pd.DataFrame(x).where(np.isfinite(x)).ffill().bfill().to_numpy() for x in X]
+        return Windows(X, first, sizes, chosen)
+
     def origins(self, windows: Windows) -> pd.DataFrame:
         """Each window's file, its recording there from 1, and its first sample in that from 0."""
         file = self.rows.file[self.row[self.bounds[:-1]]]
@@ -170,7 +183,9 @@ class Recordings:
             }
         )
 
-    def group(self, windows: Windows, classes: Indices) -> tuple[Bools, Indices, bool]:
+    def group(
+        self, windows: Windows, classes: Indices, hop: int | None
+    ) -> tuple[Bools, Indices, bool]:
         """Which windows to train on, their groups, and whether any group is only part of a
         recording. A class with only one is cut into stretches, less the windows that join two."""
         seen: dict[bytes, int] = {}
@@ -189,9 +204,9 @@ class Recordings:
         source = original[windows.recording]
         session = self.session[source]
         size = np.diff(self.bounds)[windows.recording]
-        alone, hop = count_in_class(source) == 1, np.diff(windows.first).min(initial=size.max())
+        alone = count_in_class(source) == 1
         # Two short stretches are better than one, which would hold out the whole class.
-        fewest = 1 + (size >= 2 * windows.length + hop)
+        fewest = 1 + (size >= 2 * windows.length + (hop or 0))
         stretches = np.where(
             alone, np.clip(size // (2 * windows.length), fewest, _MOST_STRETCHES), 1
         )

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from hamboost.errors import InputError
+from hamboost.exporters.tables.layout import table_bytes
 from hamboost.limits import MAX_PRODUCT_TESTS
 from hamboost.model.forest import Forest
 from hamboost.trainer.fitting import Run, fit_forest
@@ -97,8 +98,11 @@ class BudgetSearch(Search[Design]):
                 stump = self._fit_stump
                 parts = [HeldOut(stump(own.rows), held_out) for own, held_out in self._folds]
                 return Choice(self._stump, STUMP, parts, stump)
+            drafted = table_bytes(fitter.as_model(booster.forest(), ()))
             booster.drop()
-            fill(booster, fitter.load(self.best, max(code, cost.code)), max_trees=len(booster))
+            # What a draft lacks of the finished model counts as code.
+            code = max(code, cost.flash - drafted)
+            fill(booster, fitter.load(self.best, code), max_trees=len(booster))
         self.cost = cost
         return Choice(booster.forest(), fitter.settings(self.best, rows), parts, self._fit_again)
 

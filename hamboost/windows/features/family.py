@@ -60,13 +60,14 @@ class OnnxWindows(NamedTuple):
 class CForm(NamedTuple):
     """The template NAME.c.j2, beside the family's module, defines this function:
 
-        void hb_NAME(samples, length, hb_address_t table, hb_ranker_t *ranker)
+        void hb_NAME(samples, length, hb_address_t first, hb_address_t end, hb_ranker_t *ranker)
 
-    It calls `hb_rank_NAME(ranker, feature)` for each feature in turn.
+    It calls `hb_rank_NAME(ranker, feature)` for each feature of that part of its table.
     """
 
     name: str
     table: bytes
+    bounds: list[int]  # where in the table each piece of work starts, and where the last ends
     values: dict[str, Any]  # for the template
     code_bytes: int  # this and the stack are upper bounds on a Cortex-M4
     stack_bytes: int

@@ -139,8 +139,8 @@ class Summary(Feature, frozen=True, tag="summary"):
         return CForm(
             "summaries",
             np.array(codes, "<u2" if wide else "u1").tobytes(),
+            [at * (1 + wide) for at in range(len(codes) + 1)],
             {
-                "count": len(codes),
                 "kinds": KINDS,
                 "groups": sorted(groups),
                 "norm": norm,

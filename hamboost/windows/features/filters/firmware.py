@@ -1,6 +1,7 @@
 """Filters in C: the table that filters.c.j2 reads, and what each pass costs."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 from hamboost.windows.features.family import CForm
 from hamboost.windows.features.filters.definition import (
@@ -25,12 +26,12 @@ def c_form(passes: Sequence[Pass], n_axes: int) -> CForm:
     statistics = {STATISTICS[at] for each in passes for at in each.statistics}
     ring = 1 << (max(len(each.filter.weights) for each in passes) - 1).bit_length()
     axis_bytes = 0 if n_axes == 1 else 1 if n_axes <= 16 else 2
-    records = b"".join(_record(each, axis_bytes) for each in passes)
+    records = [_record(each, axis_bytes) for each in passes]
     return CForm(
         "filters",
-        records + bytes(3),  # the last pass's weights are loaded as a whole word
+        b"".join(records) + bytes(3),  # the last pass's weights are loaded as a whole word
+        [0, *accumulate(map(len, records))],
         {
-            "n_bytes": len(records),
             "every_source": SOURCES,
             "sources": [each for each in SOURCES if each in sources],
             "every_statistic": STATISTICS,

@@ -1,0 +1,1 @@
+"""Training a model that finds events in a stream."""

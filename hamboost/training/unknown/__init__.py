@@ -1,0 +1,1 @@
+"""Fitting the novelty, by which a model calls an input unknown."""
