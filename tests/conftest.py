@@ -35,6 +35,14 @@ def _little_effort(monkeypatch):
 
 
 @pytest.fixture
+def few_rows(monkeypatch):
+    """verify generates fewer rows, which is plenty for small models."""
+    monkeypatch.setattr("hamboost.chips.probes.inputs._WALKS_ON_THIS_COMPUTER", 200_000)
+    walks = {"thumb": 40_000, "riscv": 40_000, "avr": 5_000}
+    monkeypatch.setattr("hamboost.chips.probes.inputs._WALKS", walks)
+
+
+@pytest.fixture
 def notes(caplog):
     """All that has been said to the user so far, as one text."""
     caplog.set_level(logging.INFO, "hamboost")

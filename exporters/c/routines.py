@@ -1,15 +1,18 @@
 """The C's functions, printed from runtime_c/ with all that is known at export settled."""
 
 import re
+from itertools import pairwise
 from typing import Any
 
 from hamboost.exporters.c import expressions
 from hamboost.exporters.c.confidence import odds_at
 from hamboost.exporters.c.printing import template
 from hamboost.exporters.c.self_test import Known
+from hamboost.exporters.c.statements import block_lines
 from hamboost.exporters.tables.inputs import c_type
 from hamboost.exporters.tables.layout import Layout
 from hamboost.exporters.tables.spread import Spread
+from hamboost.exporters.tables.straight import Straight
 from hamboost.exporters.tables.windows import FamilyInC
 from hamboost.model.model import Model
 
@@ -33,6 +36,7 @@ class Routines:
             "ranking": layout.ranking,
             "known": known,
             "spread": spread,
+            "blocks": _blocks(layout.straight) if layout.straight else [],
             "odds": odds_at(model.temperature),
             "n_trees": n_trees,
             "products": model.forest.of_products,
@@ -55,6 +59,7 @@ class Routines:
         """The routines, and the `port` that goes before the tables."""
         model, n_classes = self._model, len(self._model.classes)
         parts = ["walk", "many_classes" if model.forest.n_outputs > 1 else "two_classes"]
+        parts = ["straight"] if self._layout.straight else parts
         parts = parts if n_classes > 1 else ["one_class"]
         parts += ["confidence", *["novelty"] * bool(model.unknown)]
         if model.recipe:
@@ -87,14 +92,18 @@ class Routines:
 
     def as_index(self, value: str) -> str:
         """Where `unsigned` has 16 bits, a field must widen before any sum or product."""
-        alike = self.types["index"] == self.types["record"] == "unsigned"
+        alike = self.types["index"] == self.types.get("record") == "unsigned"
         return value if alike or value in (expressions.ZERO, "tree") else f"(hb_index_t){value}"
+
+
+def _blocks(code: Straight) -> list[list[str]]:
+    return [list(block_lines(code, *trees)) for trees in pairwise([0, *code.ends])]
 
 
 def _types(model: Model, layout: Layout) -> dict[str, str]:
     forest = model.forest
     greatest_index = max(
-        8 * max(table.n_bytes for table in layout.tables.values()),
+        8 * max((table.n_bytes for table in layout.tables.values()), default=0),
         layout.main_bytes,
         len(forest.votes) + len(forest),
         int(forest.alpha.max()),
@@ -111,6 +120,11 @@ def _types(model: Model, layout: Layout) -> dict[str, str]:
     }
     if forest.n_outputs > 1 or layout.margins or model.unknown or model.events:
         types["total"] = "unsigned" if short_sums else "uint32_t"
+    if layout.straight:  # which needs the others only for what it keeps in tables
+        wanted = {"sum", *["total"] * bool(model.unknown or model.events)}
+        wanted |= {"index"} if layout.tables or model.events else set()
+        wanted |= {"record"} if layout.main_bytes else set()
+        types = {role: kind for role, kind in types.items() if role in wanted}
     if layout.ranking:
         types["input"] = c_type(layout.input)
         types |= {"value": c_type(layout.ranking.paired_input)} if layout.ranking.n_kept else {}

@@ -27,15 +27,20 @@ class Enumerator(NamedTuple):
 
 
 def export_c(
-    model: Model, directory: PathLike, name: str = "model", input: str | None = None
+    model: Model,
+    directory: PathLike,
+    name: str = "model",
+    input: str | None = None,
+    optimize: str | None = None,
 ) -> list[Path]:
     """Write NAME.h and NAME.c into `directory`, and return their paths.
 
     `input` is the C type of a feature: float, int8, uint8, int16, uint16 or int32. By default it
     is the type that the model was trained for, or else float. A model with a recipe takes raw
-    samples, which are always int16.
+    samples, which are always int16. `optimize` is size, balanced or speed: by default, what a
+    budget chose, or else balanced.
     """
-    return write_sources(directory, c_files(model, name, input))
+    return write_sources(directory, c_files(model.optimized(optimize), name, input))
 
 
 def write_sources(directory: PathLike, sources: dict[str, str]) -> list[Path]:
@@ -49,9 +54,11 @@ def c_files(model: Model, name: str = "model", input: str | None = None) -> dict
     """The text of NAME.h and NAME.c, by file name."""
     check_name(name)
     layout = lower(model, input)
-    export = f"{model.fingerprint} {layout.input}"
+    export = f"{model.fingerprint} {layout.input} {model.layout}"
     alpha_sum = model.score_limit
-    spread = spread_work(layout.ranking) if layout.ranking and model.events else None
+    spread = (
+        spread_work(layout.ranking, layout.straight) if layout.ranking and model.events else None
+    )
     export_id = hashlib.sha256(export.encode()).hexdigest()[:8]
     shared = {"model": model, "layout": layout, "spread": spread, "export_id": export_id}
     header = render(

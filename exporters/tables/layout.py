@@ -1,7 +1,7 @@
 """Lowering a model to the constant tables that the C runtime reads.
 
-A model whose `target` names a chip gets the smallest layout, since there bytes are accuracy. Any
-other gives up some flash for speed: whole-byte records, fewer indirections and unrolled votes.
+For size, bytes are all that counts. The balanced layout gives up some flash for speed: whole-byte
+records, fewer indirections and unrolled votes. For speed, the trees are code and have no tables.
 """
 
 from dataclasses import dataclass
@@ -15,6 +15,7 @@ from hamboost.exporters.tables.inputs import resolve_input
 from hamboost.exporters.tables.nodes import Nodes, Prices, Shape, encode_nodes, shape_of
 from hamboost.exporters.tables.novelty import NoveltyTables, encode_novelty
 from hamboost.exporters.tables.pairs import PairTables, encode_pairs
+from hamboost.exporters.tables.straight import Straight, straighten
 from hamboost.exporters.tables.votes import VoteTable, encode_votes
 from hamboost.exporters.tables.windows import Ranking, rank_features
 from hamboost.model.model import Model
@@ -41,14 +42,22 @@ class Layout:
     ranking: Ranking | None  # with a recipe; its tables are an array of their own too
     pairs: PairTables | None  # among `tables`. With a recipe, they are ranked before the walk
     novelty: NoveltyTables | None  # among `tables` too
+    straight: Straight | None = None  # in place of `nodes`, `votes` and `margins`
 
     @cached_property
     def main_bytes(self) -> int:
+        if self.straight and not any(table.bits for table in self.tables.values()):
+            return 0
         return sum(table.n_bytes for table in self.tables.values()) + self.votes.n_bytes
 
     @property
     def n_bytes(self) -> int:
         return self.main_bytes + sum(part.n_bytes for part in (self.margins, self.ranking) if part)
+
+    @property
+    def growing_bytes(self) -> int:
+        """All that grows with the trees. It is exact, unless they are code."""
+        return self.n_bytes + (self.straight.code_bytes if self.straight else 0)
 
     def start_of(self, table: str) -> int:
         """The byte of the main array at which a table, or else "votes", starts."""
@@ -75,14 +84,38 @@ def lower(model: Model, input: str | None = None) -> Layout:
         n_columns, paired = len(model.columns), input
         forest, pairs = model.forest.unfolded(n_columns)
     shape = shape_of(forest)
-    worth = 0.0 if model.target and model.target.mcu else _BYTES_PER_INSTRUCTION
+    worth = 0.0 if model.layout == "size" else _BYTES_PER_INSTRUCTION
     # A row's path is a little longer than it would be in a balanced tree.
     visited = forest.size if forest.of_products else np.log2(1.5 * forest.size + 1)
     per_node = Prices(worth * float(visited.sum()))
-    nodes = encode_nodes(forest, shape, input, n_columns, per_node)
-    pair_tables = encode_pairs(pairs, paired, per_node) if len(pairs) else None
     unknown = ranking.novelty if ranking else model.unknown
     novelty = encode_novelty(unknown, paired) if unknown else None
+    is_straight = model.layout == "speed" and len(model.classes) > 1
+    has_pair_table = len(pairs) and (ranking or not is_straight)
+    pair_tables = encode_pairs(pairs, paired, per_node) if has_pair_table else None
+    if is_straight:
+        tables, no_nodes = _tables_of(pair_tables) | _tables_of(novelty), Nodes({}, 0, False, False)
+        no_votes, code = (
+            VoteTable(np.zeros((0, 1), bool), 8, 0),
+            straighten(model, forest, n_columns, pairs, input),
+        )
+        return Layout(
+            input,
+            shape,
+            tables,
+            no_votes,
+            None,
+            0,
+            no_nodes,
+            0,
+            0,
+            False,
+            ranking,
+            pair_tables,
+            novelty,
+            code,
+        )
+    nodes = encode_nodes(forest, shape, input, n_columns, per_node)
     per_tree = Prices(worth * len(forest))
     (least_size, size), (least_alpha, alpha) = above_least(forest.size), above_least(forest.alpha)
     trees = {"trees": per_tree.cheapest(size, alpha)}

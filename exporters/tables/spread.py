@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hamboost.exporters.tables.straight import Straight
 from hamboost.exporters.tables.windows import Ranking
 from hamboost.windows.features import by_family
 
 MOST_CALLS = 64
 # Instructions on a Cortex-M4, which only need to be in proportion.
 _PER_FEATURE, _PER_PAIR, _PER_TREE, _PER_LEVEL, _PER_OUTPUT, _PER_READING = 40, 70, 40, 22, 11, 35
+_PER_STRAIGHT_LEVEL = 4
 
 
 class Step(NamedTuple):
@@ -42,9 +44,9 @@ class _Piece(NamedTuple):
     instructions: float
 
 
-def spread_work(ranking: Ranking) -> Spread:
+def spread_work(ranking: Ranking, straight: Straight | None) -> Spread:
     """Each call takes about as long, but a filter's pass is never divided."""
-    pieces, n_calls = _pieces(ranking), min(ranking.recipe.framing[1], MOST_CALLS)
+    pieces, n_calls = _pieces(ranking, straight), min(ranking.recipe.framing[1], MOST_CALLS)
     costs = np.array([piece.instructions for piece in pieces])
     if ranking.novelty:  # which comes after the last piece
         costs[-1] += _PER_READING * len(ranking.novelty.readings) * len(ranking.novelty.centres[0])
@@ -58,7 +60,7 @@ def spread_work(ranking: Ranking) -> Spread:
     return Spread(steps)
 
 
-def _pieces(ranking: Ranking) -> list[_Piece]:
+def _pieces(ranking: Ranking, straight: Straight | None) -> list[_Piece]:
     recipe, forest, pieces = ranking.recipe, ranking.forest, []
     shape = len(recipe.axes), recipe.framing[0]
     for kind, (family, features, _) in enumerate(by_family(recipe.features, ranking.used)):
@@ -71,4 +73,6 @@ def _pieces(ranking: Ranking) -> list[_Piece]:
     pieces += [_Piece(n_groups - 1, at, at + 1, _PER_PAIR) for at in range(len(ranking.pairs))]
     levels = forest.size if forest.of_products else np.log2(forest.size + 1)
     costs = _PER_TREE + _PER_LEVEL * levels + _PER_OUTPUT * forest.n_outputs
+    if straight:  # whose pieces are blocks of trees
+        costs = np.add.reduceat(_PER_STRAIGHT_LEVEL * (levels + 1), [0, *straight.ends[:-1]])
     return pieces + [_Piece(n_groups, at, at + 1, cost) for at, cost in enumerate(costs.tolist())]

@@ -14,25 +14,31 @@ from hamboost.chips.catalog import Chip, chip_named
 from hamboost.exporters.tables.bits import PackedTable
 from hamboost.exporters.tables.layout import Layout, lower
 from hamboost.exporters.tables.novelty import NOVELTY_TABLES
+from hamboost.exporters.tables.straight import Straight
 from hamboost.exporters.tables.windows import Ranking
 from hamboost.model.model import Model
+from hamboost.model.pairs import FIRST_SHIFT
 from hamboost.windows.features import by_family
 from hamboost.windows.features.family import Feature
 from hamboost.windows.recipe import MAX_LENGTH, Recipe
 
 _PAIR_CODE, _PAIR_STACK = {False: 150, True: 230}, 32  # by whether the input is float
+_STRAIGHT_MARGIN = 1.8
 _NOVELTY_CODE, _NOVELTY_STACK, _PER_READING, _EVENTS_CODE = 260, 48, 75, 150
 
 
 def code_bound(model: Model, mcu: str, input: str | None = None) -> int:
     """Bytes of flash beyond `table_bytes`."""
     layout = lower(model, input)
-    code = 220 + sum(_read_cost(table, 20, 40) for table in layout.tables.values())
+    code: float = 220 + sum(_read_cost(table, 20, 40) for table in layout.tables.values())
     code += 48 * (layout.input == "float") + 24 * layout.votes.mirrored
     code += _PAIR_CODE[layout.input == "float"] * bool(layout.pairs)
     code += 64 * bool(model.early_exit) + _EVENTS_CODE * bool(model.events)
     code += _NOVELTY_CODE * bool(model.unknown)
-    if model.forest.n_outputs > 1:
+    if layout.straight:
+        code += _STRAIGHT_MARGIN * layout.straight.code_bytes + 30 * min(model.forest.n_outputs, 64)
+        code += (40 + 6 * layout.straight.n_words) * len(layout.straight.ends)
+    elif model.forest.n_outputs > 1:
         code += 190 + 24 * layout.votes.n_words * layout.votes.unrolled
     window = feature_code(layout.ranking.recipe, layout.ranking.used, mcu) if layout.ranking else 0
     return math.ceil(code * chip_named(mcu).code_factor + window)
@@ -43,7 +49,9 @@ def stack_bound(model: Model, mcu: str, input: str | None = None) -> int:
     a recipe, also the ranks and the calls that compute them."""
     chip_named(mcu)
     layout, n_outputs = lower(model, input), model.forest.n_outputs
-    stack = tree_stack(n_outputs, layout.votes.n_words)
+    stack = tree_stack(
+        n_outputs, 2 * layout.straight.n_words + 16 if layout.straight else layout.votes.n_words
+    )
     if layout.ranking:
         stack += feature_stack(layout.ranking.recipe, layout.ranking.used)
         stack += layout.ranking.ram
@@ -61,7 +69,39 @@ def instruction_bound(
     exits early, so no input takes more. With a recipe, it includes pushing a window's samples
     and computing its features. A whole recording has `length` samples, by default as many as
     the longest in training."""
-    layout, forest = lower(model, input), model.forest
+    layout = lower(model, input)
+    total = (
+        _straight_instructions(layout.straight)
+        if layout.straight
+        else _walking_instructions(model, layout)
+    )
+    total += len(layout.ranking.pairs) * _per_pair(layout) if layout.ranking else 0
+    if novelty := model.unknown:
+        total += _PER_READING * len(novelty.readings) * len(novelty.centres[0])
+    window = _window_instructions(layout.ranking, mcu, length) if layout.ranking else 0
+    return math.ceil(total * chip_named(mcu).time_factor + window)
+
+
+def _straight_instructions(code: Straight) -> float:
+    is_float, n_outputs = code.input == "float", code.forest.n_outputs
+    per_node = (
+        np.where(code.on_pair, 60 if is_float else 7, 11 if is_float else 4)
+        + 2.0 * code.forest.of_products
+    )
+    per_node += (
+        10 * code.on_pair * (code.input == "int32" or bool(code.pairs[:, FIRST_SHIFT:].any()))
+    )
+    per_leaf = 1 + np.count_nonzero(code.words, axis=1) * (2.0 if code.in_registers else 4.0)
+    checks = (1 + len(code.margins)) * (16 + 6 * n_outputs)
+    return float(
+        code.longest_paths(per_node, per_leaf).sum()
+        + checks
+        + len(code.ends) * (8 + 2 * code.n_words)
+    )
+
+
+def _walking_instructions(model: Model, layout: Layout) -> float:
+    forest = model.forest
     depth = np.zeros(len(forest), np.intp)
     np.maximum.at(depth, layout.shape.tree, layout.shape.depth)
     per_node = 14 + 10 * (layout.input == "float") + _reading(layout, per_tree=False)
@@ -76,12 +116,7 @@ def instruction_bound(
     elif model.early_exit:
         per_tree += 6
     n_blocks = -(-len(forest) // block)
-    total = per_node * int(depth.sum()) + per_tree * len(forest) + per_block * n_blocks + once
-    total += len(layout.ranking.pairs) * _per_pair(layout) if layout.ranking else 0
-    if novelty := model.unknown:
-        total += _PER_READING * len(novelty.readings) * len(novelty.centres[0])
-    window = _window_instructions(layout.ranking, mcu, length) if layout.ranking else 0
-    return math.ceil(total * chip_named(mcu).time_factor + window)
+    return per_node * int(depth.sum()) + per_tree * len(forest) + per_block * n_blocks + once
 
 
 def feature_code(recipe: Recipe, places: Sequence[int], mcu: str) -> float:

@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 from hamboost.cli.output import say
 from hamboost.exporters.formats import FORMATS, export_as
-from hamboost.model.target import InputType
+from hamboost.model.target import InputType, Optimize
 
 
 def export(
@@ -18,6 +18,7 @@ def export(
     format: Annotated[str | None, Parameter(choices=list(FORMATS))] = None,
     name: str = "model",
     input: InputType | None = None,
+    optimize: Optimize | None = None,
 ) -> None:
     """Write a model as C, ONNX, an Arduino library or a CMake library. No compiler is needed.
 
@@ -34,8 +35,11 @@ def export(
     input
         The C type of a feature. By default, the type that the model was trained for, or float.
         A model of recordings takes int16 samples.
+    optimize
+        size gives the smallest tables, and speed straight-line code, which is several times as
+        fast and as large. By default, what a budget chose, or else balanced.
     """
     from hamboost.model.model import load
 
     format = format or ("onnx" if output.suffix.lower() == ".onnx" else "c")
-    say(*export_as(format, load(model), output, name, input, spared=[model]))
+    say(*export_as(format, load(model).optimized(optimize), output, name, input, spared=[model]))

@@ -9,7 +9,7 @@ from hamboost.cli import output
 from hamboost.cli.parameters import ReadingOptions
 from hamboost.data.options import GUESS
 from hamboost.errors import InputError, MissingToolError
-from hamboost.model.target import InputType
+from hamboost.model.target import InputType, Optimize
 
 if TYPE_CHECKING:
     from hamboost.chips.probes.inputs import CInputs
@@ -25,6 +25,7 @@ def inspect(
     *data: Path,
     mcu: str | None = None,
     input: InputType | None = None,
+    optimize: Optimize | None = None,
     rows: int | None = None,
     tree: int | None = None,
     json: bool = False,
@@ -43,6 +44,8 @@ def inspect(
         cortex-m0, cortex-m4, rv32 or avr. By default, the chip that the model was trained for.
     input
         The C input type. By default, the type that the model was trained for, or float.
+    optimize
+        The C's layout. By default, the one that export would take.
     rows
         Count on at most this many rows, evenly spaced. By default 200, or fewer for a large model.
     tree
@@ -54,7 +57,7 @@ def inspect(
     from hamboost.data.load.for_chips import read_inputs
     from hamboost.model.model import load
 
-    loaded = load(model)
+    loaded = load(model).optimized(optimize)
     if tree is not None:
         _print_rules(loaded, tree, json)
         return
@@ -102,6 +105,7 @@ def _describe(model: "Model", input: str | None) -> dict[str, Any]:
         "events": model.events,
         "trained_for": model.target.mcu if model.target else None,
         "input": resolve_input(model, input),
+        "optimize": model.layout,
         "tables": layout.n_bytes,
         **({"recipe": model.recipe.about_input()} if model.recipe else {}),
         **({"features": _in_words(model.recipe)} if model.recipe else {}),
@@ -201,7 +205,9 @@ def _print_facts(model: "Model", facts: dict[str, Any]) -> None:
             f"{detector.run} windows in a row that lead {model.classes[detector.background]} by "
             f"over {detector.margin:,}, then a pause of {detector.pause}"
         )
-    lines["C tables"] = f"{facts['tables']:,} B for {facts['input']} input"
+    lines["C tables"] = (
+        f"{facts['tables']:,} B for {facts['input']} input; layout: {facts['optimize']}"
+    )
     if "mcu" in facts:
         kind = "generated " * facts["rows_generated"] + ("windows" if recipe else "rows")
         lines |= {

@@ -58,7 +58,7 @@ def event_columns(model: Model, streams: Examples) -> Columns:
     origins = streams.origins.iloc[np.repeat(np.arange(len(found)), list(map(len, found)))]
     events = [event for own in found for event in own]
     return [
-        *((name, origins[name].to_numpy()) for name in origins if name != "start"),
+        *((str(name), origins[name].to_numpy()) for name in origins if name != "start"),
         ("start", np.array([event.start for event in events], np.int64)),
         ("end", np.array([event.end for event in events], np.int64)),
         ("prediction", np.array([str(event.label) for event in events], object)),

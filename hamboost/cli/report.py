@@ -11,6 +11,7 @@ from hamboost.cli.output import comma_list, err
 from hamboost.cli.parameters import Data, Group, ReadingOptions
 from hamboost.data.options import GUESS
 from hamboost.errors import InputError
+from hamboost.model.target import Optimize
 
 if TYPE_CHECKING:
     from hamboost.data.load.examples import Examples
@@ -23,6 +24,7 @@ def report(
     *,
     output: Annotated[Path, Parameter(alias="-o")] = Path("report.html"),
     mcu: str | None = None,
+    optimize: Optimize | None = None,
     label: list[str] | None = None,
     group: Group = None,
     reading: ReadingOptions = GUESS,
@@ -37,6 +39,8 @@ def report(
         The page to write.
     mcu
         The chips to measure, separated by commas, or "none". By default, all.
+    optimize
+        The C's layout. By default, the one that export would take.
     label
         The column of true labels, if it is not the one used in training. Repeat for multi-label.
     """
@@ -47,7 +51,7 @@ def report(
     from hamboost.model.model import load
     from hamboost.report import Assessment, write_report
 
-    loaded = load(model)
+    loaded = load(model).optimized(optimize)
     if len(loaded.classes) < 2:
         raise InputError(
             "a model of one class has no trees to report on: try `evaluate` and `inspect`"

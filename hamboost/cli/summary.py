@@ -74,6 +74,7 @@ def print_summary(data: TrainingData, trained: Trained, seconds: float) -> None:
         mcu, input, compiler = model.target.mcu, model.target.input, model.target.compiler
         how = f"as {compiler} links it" if cost.linked else "at most, with no compiler to link it"
         lines["Flash"] = f"{cost.flash:,} bytes on {mcu} with {input} input, {how}"
+        lines["Flash"] += ", optimized for speed" * (model.layout == "speed")
         lines["Estimated worst case"] = (
             f"{cost.stack:,} bytes of stack and {cost.instructions:,} "
             f"{chip_named(mcu).unit} for {_examples(data, 1)}"

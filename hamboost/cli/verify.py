@@ -5,7 +5,7 @@ from pathlib import Path
 from hamboost.cli import output
 from hamboost.cli.parameters import ReadingOptions
 from hamboost.data.options import GUESS
-from hamboost.model.target import InputType
+from hamboost.model.target import InputType, Optimize
 
 CHECK_FAILED = 1
 
@@ -19,6 +19,7 @@ def verify(
     onnx: Path | None = None,
     name: str | None = None,
     input: InputType | None = None,
+    optimize: Optimize | None = None,
     rows: int | None = None,
     json: bool = False,
     reading: ReadingOptions = GUESS,
@@ -46,6 +47,8 @@ def verify(
         The C model's name, if the folder holds several.
     input
         The C input type. By default, that of the files in --c, or the one trained for, or float.
+    optimize
+        The C's layout. By default, that of the files in --c, or the one that export would take.
     rows
         Try at most this many of your rows, evenly spaced.
     json
@@ -55,7 +58,7 @@ def verify(
     from hamboost.model.model import load
     from hamboost.verify import parity
 
-    loaded = load(model)
+    loaded = load(model).optimized(optimize)
     back_ends = parity.default_back_ends(loaded) if on is None else output.comma_list(on)
     inputs = read_inputs(loaded, data, rows, reading)
     verdicts = []

@@ -24,7 +24,17 @@ VERSION = 2
 _Count: TypeAlias = Annotated[int, msgspec.Meta(ge=0, le=2**31 - 1)]
 _Shift: TypeAlias = Annotated[int, msgspec.Meta(ge=-MAX_SHIFT, le=MAX_SHIFT)]
 _PLUS, _MINUS = b"+-"
-_LATER_KEYS = {"decimal", "compiler", "rate", "longest", "features", "learner", "unknown", "events"}
+_LATER_KEYS = {
+    "decimal",
+    "compiler",
+    "rate",
+    "longest",
+    "features",
+    "learner",
+    "unknown",
+    "events",
+    "optimize",
+}
 
 
 class _Header(msgspec.Struct):

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast, get_args
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from hamboost.model.events import Detector, Event
 from hamboost.model.forest import Forest, Tree
 from hamboost.model.novelty import Novelty
 from hamboost.model.schema import Schema
-from hamboost.model.target import EarlyExit, Target
+from hamboost.model.target import EarlyExit, Optimize, Target
 from hamboost.windows.recipe import Recipe
 from hamboost.windows.samples import (
     Windows,
@@ -48,9 +48,13 @@ class Model(Schema):
     early_exit: EarlyExit | None = None
     target: Target | None = None
     unknown: Novelty | None = None
+    # The layout that one export asks for. It is no part of the model, and is not saved.
+    asked_layout: Optimize | None = field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.unknown:
+            self.unknown.check(len(self.classes), self.score_limit)
         used, count = self.used_features, len(self.classes)
         if len(used) and not 0 <= used[0] <= used[-1] < len(self.columns):
             raise InputError(f"a column is read that is not among the model's {len(self.columns)}")
@@ -64,7 +68,6 @@ class Model(Schema):
         if count < 2 and not (self.unknown and self.forest == Forest.for_one_class()):
             raise InputError("a model of one class needs a novelty, and one leaf for its trees")
         if self.unknown:
-            self.unknown.check(count, self.score_limit)
             if self.multilabel or any(
                 self.columns[at].is_text for at in self.unknown.readings[:, 0]
             ):
@@ -86,7 +89,7 @@ class Model(Schema):
 
     @property
     def schema(self) -> Schema:
-        return Schema(**{field.name: getattr(self, field.name) for field in fields(Schema)})
+        return Schema(**{each.name: getattr(self, each.name) for each in fields(Schema)})
 
     @cached_property
     def used_features(self) -> Ints:
@@ -101,6 +104,22 @@ class Model(Schema):
     def score_limit(self) -> int:
         """No score lies further from zero."""
         return int(self.forest.alpha.sum())
+
+    @property
+    def layout(self) -> Optimize:
+        """What its C is optimized for."""
+        if chosen := self.asked_layout or (self.target and self.target.optimize):
+            return chosen
+        return "size" if self.target and self.target.mcu else "balanced"
+
+    def optimized(self, optimize: str | None) -> "Model":
+        """The same model, whose C has this layout. None leaves it as it was trained for."""
+        if optimize not in (None, *get_args(Optimize)):
+            raise InputError(f"cannot optimize for {optimize!r}: choose size, balanced or speed")
+        return replace(self, asked_layout=cast(Optimize, optimize)) if optimize else self
+
+    def parts(self) -> dict[str, Any]:
+        return {name: part for name, part in super().parts().items() if name != "asked_layout"}
 
     def encode(self, X: Any) -> Floats:
         """The float32 [rows, columns] that the trees cut."""

@@ -8,6 +8,7 @@ from hamboost import limits
 
 InputType: TypeAlias = Literal["float", "int8", "uint8", "int16", "uint16", "int32"]
 INPUT_TYPES: tuple[InputType, ...] = get_args(InputType)
+Optimize: TypeAlias = Literal["size", "balanced", "speed"]
 CompilerKind: TypeAlias = Literal["gcc", "zig"]
 
 
@@ -17,6 +18,7 @@ class Target(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     mcu: str | None = None
     input: InputType = "float"
     compiler: CompilerKind | None = None  # the one whose link met the budget
+    optimize: Optimize | None = None  # the layout of its C; a file without it has the smallest
 
 
 class EarlyExit(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

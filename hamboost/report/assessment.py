@@ -11,7 +11,7 @@ import numpy as np
 
 from hamboost import metrics
 from hamboost._support.arrays import Array, Doubles, Indices
-from hamboost.exporters.tables.layout import table_bytes
+from hamboost.exporters.tables.layout import lower
 from hamboost.model import decisions
 from hamboost.model.model import Model
 from hamboost.windows.samples import feature_table, to_samples
@@ -163,7 +163,10 @@ class Assessment:
         known = np.array(list(self.errors))
         wanted = np.geomspace(1, known[-1], _SIZES)[:, np.newaxis]
         counts = np.unique(known[abs(known - wanted).argmin(axis=1)]).tolist()
-        return [Size(count, table_bytes(self._head(count)), self.errors[count]) for count in counts]
+        return [
+            Size(count, lower(self._head(count)).growing_bytes, self.errors[count])
+            for count in counts
+        ]
 
     @cached_property
     def calibration(self) -> Calibration:

@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from msgspec.structs import replace as changed
 
 from hamboost.errors import InputError
 from hamboost.event_metrics import EventFigures
@@ -127,6 +128,9 @@ def train(
         finish.finished(choice.forest, choice.parts),
         getattr(search, "cost", None),
     )
+    if cost and model.target:
+        layout = getattr(search, "layout", "size")
+        model = replace(model, target=changed(model.target, optimize=layout))
     return Trained(
         model, choice.settings, validation, cost, cut_short, interrupted, unknown, events
     )
@@ -244,7 +248,9 @@ def _target(problem: Problem, options: Options) -> Target | None:
     input = input_named(options.input, bool(schema.recipe))
     for column in schema.columns if input != "float" and not schema.recipe else ():
         require_carried(column, input)
-    return (target_of_budget if options.has_budget else Target)(options.mcu, input)
+    if options.has_budget:
+        return target_of_budget(options.mcu, input)
+    return Target(options.mcu, input, optimize="balanced" if options.mcu else None)
 
 
 def _splits(options: Options, problem: Problem, run: Run, outside: Problem | None) -> list[Split]:

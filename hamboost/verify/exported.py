@@ -14,9 +14,10 @@ from hamboost.model.target import INPUT_TYPES, InputType
 
 # An exported string has no `*` in it, so this never starts inside one.
 _COMMENT = re.compile(r"/\*.*?(?:\*/|\Z)", re.DOTALL)
-_CONSTANT = re.compile(r'"[^"\n]*"|[\w.+-]+')
+_CONSTANT = re.compile(r'"[^"\n]*"|[\w.]+|[+<>!=-]')
 _ARRAY = re.compile(r'\b(\w+) ?\[[^;={}"]{1,200}= ?\{((?:"[^"]*"|[^"}]+)*+)\}')
 _ENUMERATOR = re.compile(r"\b([A-Z]\w*_(?:FEATURE|AXIS|CLASS|CATEGORY)_\w+) ?= ?(\d+)")
+_BLOCK = re.compile(r"\bvoid (\w+_block_\d+) ?\((.*?)(?= static | \w+_(?:INLINE|OUTLINE) )")
 _SETTINGS = "SAMPLE_SCALE|SAMPLE_RATE_HZ|WINDOW_LENGTH|HOP|NOVELTY_LIMIT|BACKGROUND|EVENT_[A-Z]+"
 _RECIPE = re.compile(rf"# ?define (\w+_(?:{_SETTINGS})) (\S+)")
 
@@ -51,6 +52,14 @@ def read_export(model: Model, directory: Path, name: str | None, input: str | No
     return Export(name, resolve_input(model, input or found), files)
 
 
+def as_exported(model: Model, export: Export) -> Model:
+    """With the layout that the files have."""
+    found = re.search(r'_LAYOUT\s+"(size|balanced|speed)"', export.files[f"{export.name}.h"])
+    if found and model.asked_layout not in (None, found[1]):
+        raise InputError(f"{export.name}.h is optimized for {found[1]}, not {model.asked_layout}")
+    return model.optimized(found and found[1])
+
+
 def is_outdated(export: Export) -> bool:
     """Whether an earlier release wrote these files."""
     header = export.files[f"{export.name}.h"]
@@ -72,7 +81,7 @@ def _difference(model: Model, export: Export) -> str | None:
     this: a class's name, say, or the votes of a leaf that the rows do not reach."""
     if f'"{model.fingerprint}"' not in export.files[f"{export.name}.h"]:
         return f"{export.name}.h lacks the model's fingerprint, {model.fingerprint}"
-    for file, text in c_files(model, export.name, export.input).items():
+    for file, text in c_files(as_exported(model, export), export.name, export.input).items():
         expected, found = _constants(text), _constants(export.files[file])
         for symbol, values in expected.items():
             if found.get(symbol) != values:
@@ -81,9 +90,14 @@ def _difference(model: Model, export: Export) -> str | None:
 
 
 def _constants(source: str) -> dict[str, list[str]]:
-    """Each array, enumerator and part of the recipe, however it has been formatted."""
+    """Each array, enumerator, setting and block of trees, however it has been formatted."""
     code = " ".join(_COMMENT.sub(" ", source).split())
-    pairs = _ARRAY.findall(code) + _ENUMERATOR.findall(code) + _RECIPE.findall(code)
+    pairs = (
+        _ARRAY.findall(code)
+        + _ENUMERATOR.findall(code)
+        + _RECIPE.findall(code)
+        + _BLOCK.findall(code)
+    )
     return {symbol: _CONSTANT.findall(values) for symbol, values in pairs}
 
 

@@ -20,7 +20,14 @@ from hamboost.exporters.c.source import UNKNOWN
 from hamboost.exporters.tables.inputs import c_type
 from hamboost.model import decisions
 from hamboost.model.model import Model
-from hamboost.verify.exported import Export, fresh_export, is_outdated, read_export, staleness
+from hamboost.verify.exported import (
+    Export,
+    as_exported,
+    fresh_export,
+    is_outdated,
+    read_export,
+    staleness,
+)
 from hamboost.verify.streams import events_problem
 from hamboost.windows.scaling import from_int16, to_int16
 
@@ -91,7 +98,7 @@ def verify(
     export, stale = None, None
     if set(back_ends) != {ONNX}:
         export = read_export(model, c, name, input) if c else fresh_export(model, name, input)
-        stale = staleness(model, export) if c else None
+        model, stale = as_exported(model, export), staleness(model, export) if c else None
     for target in dict.fromkeys(back_ends):
         if export is None or target == ONNX:
             yield _verify_onnx(model, onnx, inputs)

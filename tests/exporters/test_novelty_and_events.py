@@ -21,11 +21,7 @@ from hamboost.windows.recipe import Recipe
 
 CHIPS = pytest.mark.toolchain("arm-none-eabi-gcc", "avr-gcc", "simavr")
 
-
-@pytest.fixture(autouse=True)
-def _few_rows(monkeypatch):
-    monkeypatch.setattr("hamboost.chips.probes.inputs._WALKS_ON_THIS_COMPUTER", 200_000)
-    monkeypatch.setattr("hamboost.chips.probes.inputs._WALKS", {"thumb": 40_000, "avr": 5_000})
+pytestmark = pytest.mark.usefixtures("few_rows")
 
 
 def novel_model(seed):

@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from hamboost._support.simd import padded_width
+from hamboost.chips.catalog import chip_named
 from hamboost.model.forest import Forest
 from hamboost.model.model import Model
+from hamboost.model.target import Optimize
 from hamboost.trainer.booster import Booster
 from hamboost.trainer.fitting import Run, fit_forest
 from hamboost.trainer.jitter import augment, n_copies
@@ -26,6 +28,7 @@ MAX_TREES = 8_000
 # docs/tuning.md has what the constants here are worth.
 PILOT_TREES, PAIRED_PILOT_TREES, PILOT_NODES = 150, 400, 8
 TYPICAL_CODE_BYTES, TYPICAL_STEP_INSTRUCTIONS = 400, 25
+STRAIGHT_NODE_BYTES, STRAIGHT_STEP_INSTRUCTIONS = 20, 8
 SURE_TO_FIT = 0.75  # of the expected trees
 PAIR_CODE_BYTES, BYTES_PER_PAIR = 50, 2
 WORK_PER_ROUND = 1e6  # what a round costs however few the rows
@@ -48,6 +51,7 @@ class Design:
     shortlist: Shortlist | None = None  # for recordings
     learner: Learner = "tree"
     sees_all: bool = False  # each tree sees every row, and not a sample
+    layout: Optimize = "size"
 
 
 class PilotedRows(NamedTuple):
@@ -70,8 +74,11 @@ class Fitter:
     def max_trees(self) -> int:
         return self.options.n_trees or MAX_TREES
 
-    def cost(self, forest: Forest, parts: Sequence[HeldOut] = ()) -> Cost:
-        return self.budget.cost(self.as_model(forest, parts))
+    def model(self, forest: Forest, layout: Optimize, parts: Sequence[HeldOut] = ()) -> Model:
+        return self.as_model(forest, parts).optimized(None if layout == "size" else layout)
+
+    def cost(self, forest: Forest, layout: Optimize, parts: Sequence[HeldOut] = ()) -> Cost:
+        return self.budget.cost(self.model(forest, layout, parts))
 
     def piloted(self, rows: Rows, run: Run) -> PilotedRows:
         settings = default_settings(rows, n_nodes=PILOT_NODES, pairs=False)
@@ -100,9 +107,16 @@ class Fitter:
         if design.learner == "tree":  # whose nodes each add a leaf, and name their split
             path = math.log2(design.n_nodes)
             node_bits += rows.n_outputs + path
+        if design.layout == "speed":
+            node_bits = 8 * STRAIGHT_NODE_BYTES
         n_trees = 8 * self.room_for_trees(design) / (design.n_nodes * node_bits + rows.n_outputs)
         if self.budget.instructions:
-            per_tree = TYPICAL_STEP_INSTRUCTIONS * (path + 3)
+            step = (
+                STRAIGHT_STEP_INSTRUCTIONS
+                if design.layout == "speed"
+                else TYPICAL_STEP_INSTRUCTIONS
+            )
+            per_tree = step * (path + 3) * chip_named(self.budget.mcu).time_factor
             n_trees = min(n_trees, self.budget.instructions / per_tree)
         return min(max(n_trees * design.share, 1), self.max_trees)
 
@@ -140,7 +154,9 @@ class Fitter:
         return default_settings(rows, **(chosen | self.options.given))
 
     def load(self, design: Design, code: int) -> Load:
-        return lambda forest: self.budget.load(self.as_model(forest, ()), code, design.share)
+        return lambda forest: self.budget.load(
+            self.model(forest, design.layout), code, design.share
+        )
 
     def whole_columns(self, piloted: PilotedRows) -> list[bool]:
         model = self.as_model(piloted.pilot, ())

@@ -8,7 +8,7 @@ from hamboost.chips import bounds, toolchain
 from hamboost.chips.catalog import chip_named
 from hamboost.chips.measure import footprint
 from hamboost.errors import InputError, MissingToolError
-from hamboost.exporters.tables.layout import table_bytes
+from hamboost.exporters.tables.layout import lower
 from hamboost.model.model import Model
 from hamboost.model.target import InputType, Target
 from hamboost.training.options import Options
@@ -38,9 +38,9 @@ def target_of_budget(mcu: str | None, input: InputType) -> Target:
     """With the compiler that will link the model, if there is one."""
     mcu = mcu or DEFAULT_MCU
     try:
-        return Target(mcu, input, toolchain.cross_compiler(chip_named(mcu)).kind)
+        return Target(mcu, input, toolchain.cross_compiler(chip_named(mcu)).kind, "size")
     except MissingToolError:
-        return Target(mcu, input)
+        return Target(mcu, input, None, "size")
 
 
 @dataclass(frozen=True)
@@ -62,18 +62,18 @@ class Budget:
     def cost(self, model: Model) -> Cost:
         """From the real link, where there is a compiler."""
         where = (model, self.mcu)
-        tables = table_bytes(model)
+        layout = lower(model)
         try:
             flash, linked = footprint(*where).flash, True
         except MissingToolError:
-            flash, linked = tables + bounds.code_bound(*where), False
+            flash, linked = layout.n_bytes + bounds.code_bound(*where), False
         stack, instructions = bounds.stack_bound(*where), bounds.instruction_bound(*where)
-        return Cost(flash, flash - tables, linked, stack, instructions)
+        return Cost(flash, flash - layout.growing_bytes, linked, stack, instructions)
 
     def load(self, model: Model, code: int, share: float = 1.0) -> float:
         """How much of the tightest limit a model with this much code takes. Needs no compiler."""
         room = max(self.flash - code, 1) * share
-        loads = [table_bytes(model) / room]
+        loads = [lower(model).growing_bytes / room]
         if self.instructions:
             worst = bounds.instruction_bound(model, self.mcu)
             loads.append(worst / (self.instructions * share))

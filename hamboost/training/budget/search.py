@@ -8,9 +8,10 @@ from functools import partial
 import numpy as np
 
 from hamboost.errors import InputError
-from hamboost.exporters.tables.layout import table_bytes
+from hamboost.exporters.tables.layout import lower
 from hamboost.limits import MAX_PRODUCT_TESTS
 from hamboost.model.forest import Forest
+from hamboost.model.target import Optimize
 from hamboost.trainer.fitting import Run, fit_forest
 from hamboost.trainer.jitter import n_copies
 from hamboost.trainer.rows import Rows
@@ -37,7 +38,8 @@ PRODUCT_STRENGTH = 0.7  # of the trees': on letter in 1k, 3.0 was best against t
 SHORT_ENSEMBLES, SHORT_SLOWER = ((1, 1), (1, 16), (8, 4), (32, 4)), 2  # trees, and their nodes
 SHORT_SHARE = 1 / 8  # of a budget
 CLEAR_GAIN = 1.6  # standard errors
-MAX_NODES = 256
+MAX_NODES = 512
+STRAIGHT_PAIRS, STRAIGHT_CUT_BITS, ROWS_PER_NODE, KEPT_TREES = 400, 5, 60, 0.7
 TREES_TO_GROW = 100
 FLASH_PER_PAIR = 48
 FIRST_GUESS_TREES = 1_000  # a larger budget starts out part used
@@ -68,12 +70,14 @@ class BudgetSearch(Search[Design]):
     """The most accurate design that it finds, confirmed on the real link."""
 
     cost: Cost
+    layout: Optimize
 
     def __init__(self, splits: Sequence[Split], run: Run, fitter: Fitter) -> None:
         super().__init__(splits, run)
         self._fitter, self._given = fitter, fitter.options.given
         self._stump = self._fit_stump(splits[0].rows)
-        self.cost = fitter.cost(self._stump)
+        self.layout = "speed" if self._minds_speed else "size"
+        self.cost = fitter.cost(self._stump, self.layout)
         if breaches := fitter.budget.breaches(self.cost):
             needs = " and ".join(breaches)
             raise InputError(f"no model fits on {fitter.budget.mcu}: the smallest needs {needs}")
@@ -89,21 +93,21 @@ class BudgetSearch(Search[Design]):
         self.best = self.best if self.best in self.candidates else self.ranking()[0]
         fitter, forests = self._fitter, self.candidates[self.best].forests()
         parts = [HeldOut(each, fold[1]) for each, fold in zip(forests, self._folds, strict=True)]
-        code = fitter.cost(forests[0]).code
+        code = fitter.cost(forests[0], self.best.layout).code
         design = self._polished.get(self.best, self.best)
         booster = fitter.fit(design, self._fitter.piloted(rows, run), code, run)
         fill(booster, fitter.load(design, code), fitter.max_trees)
-        while fitter.budget.breaches(cost := fitter.cost(booster.forest(), parts)):
+        while fitter.budget.breaches(cost := fitter.cost(booster.forest(), design.layout, parts)):
             if len(booster) == 1:
                 stump = self._fit_stump
                 parts = [HeldOut(stump(own.rows), held_out) for own, held_out in self._folds]
                 return Choice(self._stump, STUMP, parts, stump)
-            drafted = table_bytes(fitter.as_model(booster.forest(), ()))
+            drafted = lower(fitter.model(booster.forest(), design.layout)).growing_bytes
             booster.drop()
             # What a draft lacks of the finished model counts as code.
             code = max(code, cost.flash - drafted)
             fill(booster, fitter.load(self.best, code), max_trees=len(booster))
-        self.cost = cost
+        self.cost, self.layout = cost, design.layout
         return Choice(booster.forest(), fitter.settings(self.best, rows), parts, self._fit_again)
 
     def _fit_stump(self, rows: Rows) -> Forest:
@@ -118,6 +122,7 @@ class BudgetSearch(Search[Design]):
 
     def explore(self) -> None:
         guesses = [replace(self.best, vocabulary=each) for each in self._vocabularies()]
+        guesses += self._straight_designs() if self._minds_speed else []
         self._evaluate(guesses)
         self.best = min(guesses, key=self._error)
         self._step(self._short_designs())
@@ -163,6 +168,35 @@ class BudgetSearch(Search[Design]):
             if SETTING_OF_FIELD.get(field, field) not in self._given:
                 while self._step(self._neighbours(field)):
                     pass
+
+    @property
+    def _minds_speed(self) -> bool:
+        """A window's instructions are mostly those of its features."""
+        return bool(self._fitter.budget.instructions and not self.splits[0].rows.copies)
+
+    def _straight_designs(self) -> Iterator[Design]:
+        """As code, any threshold is free and a large tree costs little more time than a small one,
+        so trees grow until the flash is full too."""
+        fitter, pairs = self._fitter, self._fitter.options.pairs
+        for n_pairs in {None: (0, STRAIGHT_PAIRS), True: (STRAIGHT_PAIRS,), False: (0,)}[pairs]:
+            design = replace(
+                self.best,
+                vocabulary=Vocabulary("own", STRAIGHT_CUT_BITS, n_pairs),
+                layout="speed",
+                share=1.0,
+            )
+            while (
+                "n_nodes" not in self._given
+                and design.learner == "tree"
+                and design.n_nodes < min(MAX_NODES, len(self._rows) / ROWS_PER_NODE)
+            ):
+                larger = replace(design, n_nodes=2 * design.n_nodes)
+                if fitter.expected_trees(larger, self._rows) < KEPT_TREES * fitter.expected_trees(
+                    design, self._rows
+                ):
+                    break
+                design = larger
+            yield design
 
     def _vocabularies(self) -> list[Vocabulary]:
         single = [Vocabulary("shared", 4), Vocabulary("tests", 6), Vocabulary("tests", 3)]
@@ -307,12 +341,15 @@ class BudgetSearch(Search[Design]):
     def _code_of(self, design: Design) -> int:
         """The code's size depends mostly on the vocabulary, so link one small model for each."""
         small = Design(4, design.vocabulary, strength=3.0, passes=0, shortlist=design.shortlist)
-        small, (kind, _, n_pairs) = replace(small, learner=design.learner), design.vocabulary
-        key = kind, n_pairs > 0, design.learner, design.shortlist
+        small, (kind, _, n_pairs) = (
+            replace(small, learner=design.learner, layout=design.layout),
+            design.vocabulary,
+        )
+        key = kind, n_pairs > 0, design.learner, design.layout, design.shortlist
         if key not in self._code:
             few = replace(self._fitter.options, n_trees=min(PROBE_TREES, self._fitter.max_trees))
             probe = replace(self._fitter, options=few).fit(
                 small, self._folds[0][0], 0, self.run.aside()
             )
-            self._code[key] = self._fitter.cost(probe.forest()).code
+            self._code[key] = self._fitter.cost(probe.forest(), design.layout).code
         return self._code[key]

@@ -4,40 +4,39 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hamboost._support.arrays import Array, Floats
+from hamboost._support.arrays import Array, Doubles, Floats
 from hamboost.windows.recipe import Recipe
 from hamboost.windows.samples import Windows
 from hamboost.windows.scaling import from_int16, to_int16
 
-FAULTS, MOST_VALUES, FEWEST_FAULTS = 900, 3_000_000, 240
+FAULTS, MOST_VALUES, FEWEST_FAULTS = 1_200, 4_000_000, 360
+MILD_WORTH = 0.2
 _WRONG_UNITS = (8, 10, 10, 30, 1_000)  # such as g for m/s², and mg for g
 
 
-def faulty_windows(recipe: Recipe, windows: Windows, seed: int) -> list[Array]:
-    random, faults = np.random.default_rng(seed), []
-    for window in _some(windows, random, at_once=10):
+def faulty_windows(recipe: Recipe, windows: Windows, seed: int) -> tuple[list[Array], Doubles]:
+    """With what each is worth catching."""
+    random = np.random.default_rng(seed)
+    faults: list[tuple[Array, float]] = []
+    for window in _some(windows, random, at_once=12):
         values = from_int16(recipe.scales, window).astype(np.float64)
-        faults += [*_broken(values, random), *_in_other_units(values, random)]
-    with np.errstate(over="ignore"):
-        return [to_int16(recipe.scales, each.astype(np.float32)) for each in faults]
-
-
-def altered_windows(recipe: Recipe, windows: Windows, seed: int) -> list[Array]:
-    """Windows of a machine that is only a little off: louder, faster, noisier, or knocking."""
-    random, altered = np.random.default_rng(seed), []
-    for window in _some(windows, random, at_once=5):
-        mean, time = window.mean(axis=0), np.arange(len(window))
-        swings = window - mean
-        size, pace = swings.std(axis=0), np.exp(random.choice([-0.15, 0.15]))
-        tone = np.sin(time * np.pi * 100 ** -random.random())[:, None]
-        knocks = (random.random(len(time)) < 0.02)[:, None] * random.normal(0, 4, window.shape)
-        altered += [
-            mean + swings * np.exp(random.choice([-0.3, 0.3])),
-            window[np.rint(time * pace).astype(np.intp) % len(time)],
-            window + size * random.normal(0, 0.4, window.shape),
-            window + size * 0.6 * tone,
-            window + size * knocks,
+        faults += [
+            (each, 1.0) for each in (*_broken(values, random), *_in_other_units(values, random))
         ]
+        faults += [(each, MILD_WORTH) for each in _mildly_wrong(values, random)]
+    with np.errstate(over="ignore"):
+        samples = [to_int16(recipe.scales, each.astype(np.float32)) for each, _ in faults]
+    return samples, np.array([worth for _, worth in faults])
+
+
+def altered_windows(windows: Windows, seed: int) -> list[Array]:
+    """Windows of a machine that is only a little off: louder or quieter, and faster or slower.
+    Added noise, tones and knocks picked features that caught fewer real faults."""
+    random, altered = np.random.default_rng(seed), []
+    for window in _some(windows, random, at_once=2):
+        gain, pace = np.exp(random.choice([-1, 1], 2) * (0.3, 0.15))
+        times = np.rint(np.arange(len(window)) * pace).astype(np.intp) % len(window)
+        altered += [_with_gain(window, gain), window[times]]
     limits = np.iinfo(np.int16)
     return [np.rint(each).clip(limits.min, limits.max).astype(np.int16) for each in altered]
 
@@ -88,3 +87,14 @@ def _in_other_units(values: Array, random: np.random.Generator) -> Iterator[Arra
     yield values / _WRONG_UNITS[0]
     one_axis = np.arange(values.shape[1]) == random.integers(values.shape[1])
     yield values * np.where(one_axis, random.choice([0, 1 / 30, 30]), 1)
+
+
+def _mildly_wrong(values: Array, random: np.random.Generator) -> Iterator[Array]:
+    """As with another range set on the sensor, or a slower rate."""
+    yield _with_gain(values, 4.0 ** random.choice([-1, 1]))
+    times = (np.arange(len(values)) + random.uniform(0, 3 * len(values))) / 4
+    yield np.column_stack([np.interp(times, np.arange(len(values)), axis) for axis in values.T])
+
+
+def _with_gain(window: Array, gain: float) -> Array:
+    return np.asarray(window.mean(axis=0) + (window - window.mean(axis=0)) * gain)

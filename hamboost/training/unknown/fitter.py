@@ -29,7 +29,7 @@ from hamboost.windows.samples import Windows, feature_table
 
 SHARE_OF_FLASH, FEWEST_BYTES, GUARDS_SHARE = 0.036, 64, 0.25  # for the tables, under a budget
 BYTES_PER_GUARD, BYTES_PER_COLUMN, BUDGET_BITS = 4.0, 2.7, 4
-USUAL_SIZE, ROWS_PER_CENTRE = Size(n_columns=128, n_centres=4, bits=8, n_guards=96), 60
+USUAL_SIZE, ROWS_PER_CENTRE = Size(n_columns=64, n_centres=4, bits=8, n_guards=96), 60
 NEW_WORK_FOR_GUARDS = 3
 _MOST_ROWS, _MOST_SPARE_COLUMNS, _LARGEST = 3_000, 1_500, 1e18
 # Rows that are all alike would otherwise make the smallest difference count for everything.
@@ -59,11 +59,13 @@ class _Shape(NamedTuple):
     doubt: float  # as a share of the score limit
 
 
-def size_within(n_bytes: float, n_classes: int, n_centres: int = 1) -> Size:
+def size_within(
+    n_bytes: float, n_classes: int, n_centres: int = 1, most_columns: int = USUAL_SIZE.n_columns
+) -> Size:
     per_column = BYTES_PER_COLUMN + n_classes * n_centres * BUDGET_BITS / 8
     n_guards = min(int(GUARDS_SHARE * n_bytes / BYTES_PER_GUARD), USUAL_SIZE.n_guards)
     n_columns = int((n_bytes - n_guards * BYTES_PER_GUARD) / per_column)
-    return Size(min(max(n_columns, 1), USUAL_SIZE.n_columns), n_centres, BUDGET_BITS, n_guards)
+    return Size(min(max(n_columns, 1), most_columns), n_centres, BUDGET_BITS, n_guards)
 
 
 def size_for(rows: Rows, flash: int | None) -> Size:
@@ -148,12 +150,12 @@ class NoveltyFitter:
 
     def _guards(self, forest: Forest, rows: Rows, novelty: Novelty) -> tuple[Guard, ...]:
         places, new_work = self._guard_candidates(np.union1d(forest.used_features, novelty.columns))
-        faults = Rows(
-            self._faults, np.zeros(len(self._faults), np.intp), rows.n_classes, rows.weights
-        )
+        features, worths = self._faults
+        faults = Rows(features, np.zeros(len(features), np.intp), rows.n_classes, worths)
         guards = choose_guards(
             Extent.of(*_with_copies(rows, places), rows.n_classes),
-            _bounded(self._faults[:, places]),
+            _bounded(features[:, places]),
+            worths,
             HeldOut(forest, faults).scores().argmax(axis=1),
             self.size.n_guards,
             self._least_unit[places],
@@ -200,16 +202,16 @@ class NoveltyFitter:
         return np.array([float(not column.has_fractions) for column in self.schema.columns])
 
     @cached_property
-    def _faults(self) -> Floats:
+    def _faults(self) -> tuple[Floats, Doubles]:
+        """Their features, and what each is worth catching."""
         recipe, seed = self.schema.recipe, self.run.seed
         if recipe and self.windows is not None:
-            return feature_table(
-                recipe, faulty_windows(recipe, self.windows, seed), self.run.threads
-            )
+            windows, worths = faulty_windows(recipe, self.windows, seed)
+            return feature_table(recipe, windows, self.run.threads), worths
         faults = faulty_rows(self.rows.features[:, self._numeric], seed)
         rows = self.rows.features[np.arange(len(faults)) % len(self.rows)]
         rows[:, self._numeric] = faults
-        return rows
+        return rows, np.ones(len(rows))
 
 
 def _bounded(values: Array) -> Doubles:

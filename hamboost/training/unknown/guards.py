@@ -40,6 +40,7 @@ class Extent(NamedTuple):
 def choose_guards(
     known: Extent,
     faults: Doubles,
+    worths: Doubles,
     winners: Indices,
     count: int,
     least_unit: Doubles,
@@ -58,8 +59,9 @@ def choose_guards(
     def caught_by_each(rows: Indices) -> Doubles:
         caught = np.zeros(limits.shape)
         for winner in np.unique(winners[rows]):
-            caught[winner] = trips_own[rows[winners[rows] == winner]].sum(axis=0)
-        caught[-1] = ALL_CLASSES_BONUS * trips_all[rows].sum(axis=0)
+            own = rows[winners[rows] == winner]
+            caught[winner] = np.einsum("i,ijk->jk", worths[own], trips_own[own])
+        caught[-1] = ALL_CLASSES_BONUS * np.einsum("i,ijk->jk", worths[rows], trips_all[rows])
         return caught
 
     guards, left = [], np.arange(len(faults))
@@ -67,7 +69,7 @@ def choose_guards(
     for _ in range(count):
         worth = gain * np.where(new_work < 0, 1, NEW_WORK_WORTH * (most_new > 0))
         winner, above, column = map(int, np.unravel_index(worth.argmax(), worth.shape))
-        if worth[winner, above, column] < 0.5:
+        if worth[winner, above, column] < worths.min() / 2:
             break
         if new_work[column] >= 0:
             new_work[new_work == new_work[column]], most_new = -1, most_new - 1

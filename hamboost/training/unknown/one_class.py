@@ -21,9 +21,10 @@ from hamboost.windows.samples import feature_table
 if TYPE_CHECKING:
     from hamboost.training.budget.limits import Budget, Cost
 
-MOST_CENTRES, MOST_CENTRES_IN_A_BUDGET = 16, 4
-_SHRINKING = 0.8
+MOST_COLUMNS, MOST_CENTRES, MOST_CENTRES_IN_A_BUDGET = 128, 16, 4
+_SHRINKING, _CANDIDATES_PER_COLUMN = 0.8, 6
 _NOVELTY_CODE, _BYTES_PER_PASS, _FEATURES_PER_PASS, _TABLES_SHARE = 200, 9, 3, 0.6
+_SELECTIVITY = 4  # on bearings, 2 caught 92% of the other faults and 4 caught 98%
 _LARGEST_EFFECT = 10  # in spreads: a feature that sees one change well need not see it better
 
 
@@ -32,11 +33,15 @@ def fit_one_class(finisher: Finisher, options: Options) -> tuple[Finished, "Cost
     fitter, forest = finisher.unknown, Forest.for_one_class()
     parts = [HeldOut(forest, split.held_out_rows()) for split in fitter.splits]
     n_centres = min(max(len(fitter.rows) // ROWS_PER_CENTRE, 1), MOST_CENTRES)
-    fitter = replace(fitter, size=USUAL_SIZE._replace(n_centres=n_centres))
+    fitter = replace(fitter, size=USUAL_SIZE._replace(n_columns=MOST_COLUMNS, n_centres=n_centres))
     if (recipe := fitter.schema.recipe) and fitter.windows is not None:
-        altered = altered_windows(recipe, fitter.windows, fitter.run.seed)
+        altered = altered_windows(fitter.windows, fitter.run.seed)
         contrast = feature_table(recipe, altered, fitter.run.threads)
-        fitter = replace(fitter, contrast=contrast, candidates=np.arange(len(recipe.features)))
+        fitter = replace(fitter, contrast=contrast)
+        telling = np.argsort(-_sensitivity(fitter), kind="stable")[
+            : _CANDIDATES_PER_COLUMN * MOST_COLUMNS
+        ]
+        fitter = replace(fitter, candidates=np.sort(telling))
     if not (options.has_budget and finisher.target):
         return replace(finisher, unknown=fitter).finished(forest, parts), None
     from hamboost.training.budget.limits import Budget
@@ -61,9 +66,8 @@ def _ever_smaller(
         room, worth = int(_TABLES_SHARE * (pricing.room(family))), _sensitivity(fitter)
     while True:
         n_centres = max(int(min(fitter.size.n_centres, MOST_CENTRES_IN_A_BUDGET) * share), 1)
-        size = size_within(max(room, _NOVELTY_CODE) * share, 1, n_centres)
-        size = size._replace(
-            n_columns=max(min(size.n_columns, int(USUAL_SIZE.n_columns * share)), 1)
+        size = size_within(
+            max(room, _NOVELTY_CODE) * share, 1, n_centres, max(int(MOST_COLUMNS * share), 1)
         )
         candidates: Indices | None = None
         if recipe:
@@ -86,4 +90,6 @@ def _sensitivity(fitter: NoveltyFitter) -> Doubles:
         np.abs(fitter.contrast - middle),
     )
     effect = moved / np.maximum(np.maximum(usual, LEAST_SPREAD * moved.mean(axis=0)), 1)
-    return np.asarray(np.minimum(effect, _LARGEST_EFFECT).mean(axis=0, dtype=np.float64) ** 2)
+    return np.asarray(
+        np.minimum(effect, _LARGEST_EFFECT).mean(axis=0, dtype=np.float64) ** _SELECTIVITY
+    )
