@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import speed_answers
 import speed_commands
 import speed_prediction
 import speed_scaling
@@ -153,7 +154,16 @@ def other_sets(folder: Path) -> list[Contest]:
 
 
 if __name__ == "__main__":
-    parts = ["defaults", "two-classes", "one-thread", "two-threads", "scaling", "commands"]
+    parts = [
+        "defaults",
+        "two-classes",
+        "one-thread",
+        "two-threads",
+        "scaling",
+        "busy",
+        "commands",
+        "answers",
+    ]
     arguments = parser(__doc__, parts).parse_args()
     folder, names = arguments.data, arguments.sets or PAPER_SETS
     HamBoostClassifier().fit(*generate(200, 4, 2)[1:3])  # loads the kernels
@@ -169,5 +179,9 @@ if __name__ == "__main__":
         paper_sets(folder, names, threads=2)
     if "scaling" in arguments.parts:
         speed_scaling.threads_and_memory()
+    if "busy" in arguments.parts:
+        speed_scaling.beside_other_programs()
+    if "answers" in arguments.parts:
+        speed_answers.run()
     if "commands" in arguments.parts:
         speed_commands.run(folder)

@@ -1,7 +1,10 @@
 """How training's time and memory grow with the table, and with a second thread."""
 
 import multiprocessing
+import os
 import re
+import subprocess
+import sys
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -14,6 +17,7 @@ from hamboost import HamBoostClassifier
 
 BASE = {"n_rows": 50_000, "n_columns": 20, "n_classes": 10, "n_trees": 100}
 THREADED = [(100_000, 30, 2), (100_000, 50, 10), (100_000, 20, 26), (1_000_000, 30, 2)]
+BUSY = [((5_000, 20, 10), None), ((20_000, 30, 2), None), ((100_000, 30, 2), 200)]
 
 
 def resident_megabytes(field: str) -> float:
@@ -50,6 +54,24 @@ def growth() -> None:
     for name in BASE:
         pairs = zip(costs[name], costs[None], ("s", "MB"), strict=True)
         row(name[2:], *(f"{big:.3g} {unit}, {big / base:.1f}x" for big, base, unit in pairs))
+
+
+def beside_other_programs() -> None:
+    heading(
+        "With four busy processes for each core", "Data", "One thread (s)", "Default (s)", "Ratio"
+    )
+    spinning = [sys.executable, "-c", "while True: pass"]
+    busy = [subprocess.Popen(spinning) for _ in range(4 * len(os.sched_getaffinity(0)))]
+    try:
+        for shape, n_trees in BUSY:
+            data = generate(*shape)
+            fits = (partial(ours(n_trees, jobs, data).fit, data.X, data.y) for jobs in (1, None))
+            one, default = (seconds(each, patience=3) for each in fits)
+            trees = f"{n_trees} trees" if n_trees else "defaults"
+            row(f"{data.name}, {trees}", f"{one:.2f}", f"{default:.2f}", f"{default / one:.2f}")
+    finally:
+        for process in busy:
+            process.kill()
 
 
 def threads_and_memory() -> None:

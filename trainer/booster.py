@@ -81,7 +81,9 @@ class Booster:
             self._choice.record(done.features, done.nodes[..., splitting.FEATURE], done.size)
             self._batch, self._next = self._draw(self._next_batch_size()), 0
         settings, batch, first = self._settings, self._batch, self._next
-        self._next = min(first + min(most, self._rounds_per_call), len(batch.edge))
+        self._next = min(
+            first + self._team.rounds_to_risk(min(most, self._rounds_per_call)), len(batch.edge)
+        )
         rules = RoundSettings(
             settings.learner == "product",
             settings.votes == "mirrored",

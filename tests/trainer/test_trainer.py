@@ -120,7 +120,7 @@ def test_threads_do_not_change_the_forest(n_classes, threads, monkeypatch):
     rows = dataclasses.replace(rows, features=np.tile(rows.features, 2))  # every cut ties
     settings = Settings(n_nodes=12, subsample=0.5, max_features=0.8, loss="softmax")
     alone = fit_forest(rows, settings, 10, Run())
-    monkeypatch.setattr(team, "BACK_OFF", 0)
+    monkeypatch.setattr(team._Cores, "are_free", True)
     monkeypatch.setattr("hamboost.trainer.booster.MIN_WORK_FOR_THREADS", 0)
     assert fit_forest(rows, settings, 10, Run(threads=threads)) == alone
 
