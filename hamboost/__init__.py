@@ -1,6 +1,7 @@
 """Tiny boosted classifiers with identical integer scores in Python, ONNX and C."""
 
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -10,6 +11,10 @@ if TYPE_CHECKING:
     from hamboost.model.model import Model as Model
     from hamboost.model.model import load as load
     from hamboost.windows.transformer import WindowFeatures as WindowFeatures
+
+# Where Git makes no links, as on Windows, a checkout has small files in place of four subpackages.
+if Path(__path__[0], "trainer").is_file():
+    __path__.append(str(Path(__path__[0]).parent))
 
 # Imported on first use: scikit-learn, Numba and onnx each take longer than `--help` may.
 _HOMES = {

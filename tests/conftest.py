@@ -35,6 +35,12 @@ def _little_effort(monkeypatch):
 
 
 @pytest.fixture
+def fuzz_rounds():
+    """FUZZ_SEEDS=400 makes a long run."""
+    return 2 * int(os.environ.get("FUZZ_SEEDS", "4"))
+
+
+@pytest.fixture
 def few_rows(monkeypatch):
     """verify generates fewer rows, which is plenty for small models."""
     monkeypatch.setattr("hamboost.chips.probes.inputs._WALKS_ON_THIS_COMPUTER", 200_000)

@@ -92,3 +92,16 @@ def test_kernels_run_where_no_cache_can_be_written(source):
         "PYTHONPATH": str(ROOT / "tests/oracles"),
     }
     assert run(sys.executable, "-c", script, cwd=source, env=environment) == "(2, 3)\n"
+
+
+def test_a_checkout_without_links_imports(source):
+    for link in filter(Path.is_symlink, list((source / "hamboost").iterdir())):
+        link.unlink()
+        link.write_text(f"../{link.name}")
+    script = (
+        "import sys;"
+        "sys.meta_path[:] = [f for f in sys.meta_path if 'editable' not in repr(f).lower()];"
+        "from hamboost.exporters.c.printing import render; import hamboost.trainer as t;"
+        "print(t.__file__, render('packages/module.yml.j2', 'pets'))"
+    )
+    assert str(source / "trainer") in run(sys.executable, "-c", script, cwd=source)

@@ -35,7 +35,8 @@ def package(
     else:
         sketch = _table_sketch(model, name, input)
     files = {f"src/{file}": text for file, text in sources.items()}
-    files["library.properties"] = render("packages/library.properties.j2", name, model=model)
+    for manifest in ("library.properties", "library.json"):  # Arduino's, and PlatformIO's
+        files[manifest] = render(f"packages/{manifest}.j2", name, model=model)
     if not _is_edited(folder / SKETCH):
         return files | {SKETCH: _signed(sketch)}
     note(f"Kept {folder / SKETCH}, which may hold your edits. Delete it to get a new one.")
@@ -70,6 +71,7 @@ def _table_sketch(model: Model, name: str, input: str | None) -> str:
         name,
         model=model,
         entry=entry_point(model, name),
+        input=input,
         number_words=_NUMBER_WORDS,
         categories=categories,
         unused=sorted(set(range(len(model.columns))) - set(used)),
@@ -92,5 +94,5 @@ def _stream_sketch(model: Model, recipe: Recipe, name: str) -> str:
             f"The sketch needs about {ram:,} bytes of RAM to hold {capacity:,} samples. "
             f"An Uno has {_UNO_RAM:,}, so it needs a larger board."
         )
-    values = {"capacity": capacity, "ram": ram, "number_words": _NUMBER_WORDS}
+    values = {"capacity": capacity, "ram": ram, "number_words": _NUMBER_WORDS, "input": "int16"}
     return render("packages/Stream.ino.j2", name, model=model, **values)

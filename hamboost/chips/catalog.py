@@ -17,7 +17,6 @@ class Chip:
     emulated_as: str  # unicorn's CPU model, or simavr's device
     gcc: tuple[str, ...]  # the cross compiler and its flags, if one is used
     zig: tuple[str, ...]  # flags for ziglang, which serves where that GCC is not on PATH
-    packages: str  # Debian's, for the GCC
     # The most code and instructions that the runtime takes here, relative to a Cortex-M4.
     code_factor: float = 1.0
     time_factor: float = 1.0
@@ -32,8 +31,6 @@ class Chip:
         return "cycles" if self.family == "avr" else "instructions"
 
 
-_ARM_PACKAGES = "gcc-arm-none-eabi libnewlib-arm-none-eabi"
-
 CHIPS = {
     chip.name: chip
     for chip in (
@@ -46,7 +43,6 @@ CHIPS = {
             emulated_as="UC_CPU_ARM_CORTEX_M0",
             gcc=("arm-none-eabi-gcc", "-mcpu=cortex-m0", "-mthumb"),
             zig=("-target", "thumb-freestanding-eabi", "-mcpu=cortex_m0"),
-            packages=_ARM_PACKAGES,
             code_factor=1.2,
             time_factor=2.2,
             has_divider=False,
@@ -62,7 +58,6 @@ CHIPS = {
             emulated_as="UC_CPU_ARM_CORTEX_M4",
             gcc=("arm-none-eabi-gcc", "-mcpu=cortex-m4", "-mthumb"),
             zig=("-target", "thumb-freestanding-eabi", "-mcpu=cortex_m4"),
-            packages=_ARM_PACKAGES,
         ),
         Chip(
             "rv32",
@@ -73,7 +68,6 @@ CHIPS = {
             emulated_as="UC_CPU_RISCV32_SIFIVE_E31",
             gcc=(),
             zig=("-target", "riscv32-freestanding-none", "-mcpu=generic_rv32+m+a+c"),
-            packages="",
             code_factor=1.25,
             time_factor=1.8,
             window_code_factor=1.45,
@@ -82,14 +76,13 @@ CHIPS = {
         Chip(
             "avr",
             "ATmega328P, as on an Arduino Uno",
-            flash=32 << 10,
+            flash=32_256,  # the bootloader has the rest
             ram=2 << 10,
             family="avr",
             # The same core and timing, with room for test rows beside a model that fills the chip.
             emulated_as="atmega1284p",
             gcc=("avr-gcc", "-mmcu=atmega328p"),
             zig=(),
-            packages="gcc-avr avr-libc simavr",
             code_factor=2.4,
             time_factor=15.0,
             has_divider=False,

@@ -21,9 +21,41 @@ from hamboost.model.target import CompilerKind
 INSTALL_EXTRA = "pip install pyelftools unicorn ziglang"
 # Flash is always measured with these.
 SIZE_FLAGS = ("-Os", "-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections")
+_ZIG = (sys.executable, "-m", "ziglang", "cc")
+_ON_WINDOWS = sys.platform == "win32"
+_PROGRAM = "program.exe" if _ON_WINDOWS else "program"
 _BUILD_SECONDS = 600
 _ERROR_LINES = 8
 _EMPTY_PROGRAM = "#include <stdint.h>\nint main(void) { return 0; }\n"
+
+
+class _Hints(NamedTuple):
+    """How to install each compiler."""
+
+    host: str
+    arm: str
+    avr: str
+
+
+_ON_THIS_SYSTEM = {
+    "win32": _Hints(
+        f"take cc off PATH, and {INSTALL_EXTRA}",
+        "install the Arm GNU Toolchain, and put it on PATH",
+        "put avr-gcc and simavr on PATH, or run this in WSL",
+    ),
+    "darwin": _Hints(
+        "xcode-select --install",
+        "brew install --cask gcc-arm-embedded",
+        "brew install osx-cross/avr/avr-gcc osx-cross/avr/simavr",
+    ),
+}.get(
+    sys.platform,
+    _Hints(
+        "sudo apt install build-essential",
+        "sudo apt install gcc-arm-none-eabi libnewlib-arm-none-eabi",
+        "sudo apt install gcc-avr avr-libc simavr",
+    ),
+)
 
 
 class Compiler(NamedTuple):
@@ -35,11 +67,19 @@ class Compiler(NamedTuple):
 
 
 def host_compiler() -> Compiler:
-    command = shlex.split(os.environ.get("CC", "")) or ["cc"]
-    install = "sudo apt install build-essential"
-    if not shutil.which(command[0]):
-        raise MissingToolError(f"the C compiler {command[0]!r} is not on PATH: {install}")
-    return Compiler(command[0], tuple(command), install)
+    """$CC; or else `cc`; or else ziglang, which pip installs on every system."""
+    if command := [
+        word.strip('"') for word in shlex.split(os.environ.get("CC", ""), posix=not _ON_WINDOWS)
+    ]:
+        install = "mend or unset CC"
+        if not shutil.which(command[0]):
+            raise MissingToolError(f"the C compiler {command[0]!r} is not on PATH: {install}")
+        return Compiler(command[0], tuple(command), install)
+    if shutil.which("cc"):
+        return Compiler("cc", ("cc",), _ON_THIS_SYSTEM.host)
+    if find_spec("ziglang"):
+        return Compiler("zig cc", _ZIG, INSTALL_EXTRA, libraries=(), kind="zig")
+    raise MissingToolError(f"there is no C compiler: {INSTALL_EXTRA}")
 
 
 def cross_compiler(chip: Chip, preferred: CompilerKind | None = None) -> Compiler:
@@ -55,14 +95,14 @@ def cross_compiler(chip: Chip, preferred: CompilerKind | None = None) -> Compile
             "-fno-asynchronous-unwind-tables",
             "-fomit-frame-pointer",
         )
-        command = (sys.executable, "-m", "ziglang", "cc", *flags)
+        command = (*_ZIG, *flags)
         return Compiler("zig cc", command, INSTALL_EXTRA, libraries=(), kind="zig")
     install = INSTALL_EXTRA if chip.zig else install_packages(chip)
     raise MissingToolError(f"there is no compiler for {chip.name}: {install}")
 
 
 def install_packages(chip: Chip) -> str:
-    return f"sudo apt install {chip.packages}"
+    return _ON_THIS_SYSTEM.avr if chip.family == "avr" else _ON_THIS_SYSTEM.arm
 
 
 def require_packages(*modules: str) -> None:
@@ -77,10 +117,13 @@ def built(compiler: Compiler, files: Mapping[str, str], flags: Sequence[str]) ->
     with TemporaryDirectory(prefix="hamboost-") as folder:
         if errors := _compile(compiler, files, [*flags, *compiler.libraries], Path(folder)):
             # Tell a broken installation from broken C.
-            if _compile(compiler, {"empty.c": _EMPTY_PROGRAM}, flags, Path(folder)):
-                raise MissingToolError(f"{compiler.name} cannot compile C: {compiler.install}")
+            if said := _compile(compiler, {"empty.c": _EMPTY_PROGRAM}, flags, Path(folder)):
+                raise MissingToolError(
+                    f"{compiler.name} cannot compile even an empty program:\n{said}\n"
+                    f"If a part of it is missing: {compiler.install}"
+                )
             raise FirmwareError(f"{compiler.name} could not build it:\n{errors}")
-        yield Path(folder, "program")
+        yield Path(folder, _PROGRAM)
 
 
 def _compile(
@@ -92,7 +135,7 @@ def _compile(
     sources = [f"./{name}" for name in files if name.endswith(".c")]
     try:
         result = subprocess.run(
-            [*compiler.command, *sources, *flags, "-o", "program"],
+            [*compiler.command, *sources, *flags, "-o", _PROGRAM],
             cwd=folder,
             stdin=subprocess.DEVNULL,
             capture_output=True,

@@ -15,6 +15,7 @@ INTERRUPTED, BROKEN_PIPE = 130, 141
 
 # Each is the function of that name in the module of that name, imported only when it runs.
 COMMANDS = {
+    "record": "Save takes from a board that prints samples.",
     "train": "Train a model on tables or recordings.",
     "audit": "List likely wrong labels, spoiled takes and suspicious columns.",
     "predict": "Print a model's predictions as CSV.",

@@ -45,7 +45,7 @@ def audit(
     """
     from hamboost.audit import findings
     from hamboost.cli.progress import progress_bar
-    from hamboost.data.sources import find_sources
+    from hamboost.data.finding import find_sources
     from hamboost.trainer.fitting import Run
 
     if most < 1:

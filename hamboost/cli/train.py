@@ -193,7 +193,7 @@ def train(
     refuse_replacing_foreign(set(written) - set(destinations.values()))
     refuse_overwriting(written, [*data, *(validation or [])])
     parts = to_train(data, validation or [], hold_out=not train_on_test)
-    refuse_overwriting(written, [source.path for part in parts for source in part if source.path])
+    refuse_overwriting(written, {source.file for part in parts for source in part if source.file})
     reader = Reader(parts, examples, reading, class_weight)
     given = (
         reader.for_events(background, seed) if events else reader.for_classes(bool(options.unknown))

@@ -1,7 +1,9 @@
 """`hamboost verify`."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
+from hamboost.board.port import USUAL_BAUD
 from hamboost.cli import output
 from hamboost.cli.parameters import ReadingOptions
 from hamboost.data.options import GUESS
@@ -21,6 +23,9 @@ def verify(
     input: InputType | None = None,
     optimize: Optimize | None = None,
     rows: int | None = None,
+    port: str | None = None,
+    baud: int = USUAL_BAUD,
+    timeout: float = 10,
     json: bool = False,
     reading: ReadingOptions = GUESS,
 ) -> int:
@@ -51,6 +56,13 @@ def verify(
         The C's layout. By default, that of the files in --c, or the one that export would take.
     rows
         Try at most this many of your rows, evenly spaced.
+    port
+        Check a real board on this serial port, which runs the exported Arduino sketch. Nothing
+        else is then checked unless --on, --c or --onnx asks for it.
+    baud
+        That port's speed.
+    timeout
+        The most seconds to wait for each of the board's answers.
     json
         Print the results as JSON.
     """
@@ -61,8 +73,19 @@ def verify(
     loaded = load(model).optimized(optimize)
     back_ends = parity.default_back_ends(loaded) if on is None else output.comma_list(on)
     inputs = read_inputs(loaded, data, rows, reading)
+
+    def checks() -> Iterator[parity.Verdict]:
+        if port is None or on or c or onnx:
+            yield from parity.verify(
+                loaded, back_ends, inputs, c=c, onnx=onnx, name=name, input=input
+            )
+        if port is not None:
+            from hamboost.board.checking import verify_board
+
+            yield verify_board(loaded, port, baud, inputs, timeout)
+
     verdicts = []
-    for verdict in parity.verify(loaded, back_ends, inputs, c=c, onnx=onnx, name=name, input=input):
+    for verdict in checks():
         verdicts.append(verdict)
         if not json:
             output.say(*str(verdict).split("\n"))

@@ -1,4 +1,4 @@
-"""The files behind the paths that a user gives, and their bytes."""
+"""A file of data, and its bytes."""
 
 import gzip
 import io
@@ -6,20 +6,25 @@ import mmap
 import os
 import sys
 import zlib
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import BinaryIO, Literal, NamedTuple, TypeAlias
 
 from hamboost import limits
 from hamboost._support.files import PathLike
 from hamboost._support.messages import listing, note
-from hamboost.errors import InputError
+from hamboost.errors import HamBoostError, InputError
 
 DATA_SUFFIXES = {
     *(".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".log"),
-    *(".arff", ".json", ".parquet", ".pq", ".xlsx", ".wav"),
+    *(".arff", ".json", ".parquet", ".pq", ".xlsx", ".wav", ".npy", ".npz", ".cbor"),
 }
+FORMAT_NAMES = (
+    "CSV and other text, ARFF, .xlsx, Parquet, .wav, .npy, .npz, Edge Impulse JSON and CBOR, "
+    "micro:bit CreateAI JSON, and .gz and .zip of them"
+)
 LISTING = "info.labels"  # where Edge Impulse lists each file's class and part
 _DOCUMENTS = ("readme", "license", "licence", "copying", "changelog")
 # No real table packs this well at this size, and a bomb is refused before it fills the memory.
@@ -43,6 +48,16 @@ class LabelSpan(NamedTuple):
     label: str
 
 
+class Member(NamedTuple):
+    """A part of a file that holds many. Its source has the path that unpacking would give it."""
+
+    file: Path
+    name: str
+    read: Callable[[], bytes]
+    listings: Mapping[Path, Callable[[], bytes]]  # those in the same file, by their paths
+    group: str | None = None
+
+
 @dataclass(frozen=True)
 class Source:
     """A file, or with no path, standard input."""
@@ -51,9 +66,23 @@ class Source:
     root: Path | None = None  # the folder that the user named, if the file was found in one
     part: Part = "train"
     listed_as: str | tuple[LabelSpan, ...] | None = None  # its class or classes, by info.labels
+    member: Member | None = field(default=None, compare=False)
+
+    @property
+    def file(self) -> Path | None:
+        """The one on the disk."""
+        return self.member.file if self.member else self.path
+
+    @property
+    def may_be_data(self) -> bool:
+        is_hidden = Path(self.name).name.startswith((".", "~$"))
+        is_other = is_hidden or self.stem.lower() in _DOCUMENTS or self.suffix not in DATA_SUFFIXES
+        return not is_other and bool(self.file and self.file.is_file())
 
     @property
     def name(self) -> str:
+        if self.member:
+            return self.member.name
         return path_text(self.path) if self.path else "standard input"
 
     @property
@@ -84,7 +113,10 @@ class Source:
         """The content, unzipped. A large file is mapped into memory rather than copied."""
         if self.path is None and not sys.stdin:
             raise InputError("it is closed")
-        content = _read_file(self.path) if self.path else _read_bounded(sys.stdin.buffer)
+        if self.member:
+            content: Content = self.member.read()
+        else:
+            content = _read_file(self.path) if self.path else _read_bounded(sys.stdin.buffer)
         if content[:2] != b"\x1f\x8b":
             return content
         packed = io.BytesIO(content)
@@ -94,30 +126,13 @@ class Source:
             raise InputError(f"the gzip data is damaged: {error}") from None
 
 
-def find_sources(paths: Sequence[PathLike | Source]) -> list[Source]:
-    """Each file that was named, and the data files at any depth of each folder."""
-    sources: list[Source] = []
-    unrelated: list[Source] = []
-    for given in paths:
-        if isinstance(given, Source):
-            sources.append(given)
-        elif str(path := Path(given)) == "-":
-            sources.append(Source(None))
-        elif path.is_dir():
-            for file in _walk(path):
-                source = Source(file, path)
-                if file.name != LISTING:
-                    (sources if _may_be_data(source, file) else unrelated).append(source)
-        elif path.exists():
-            sources.append(Source(path))
-        else:
-            raise InputError(f"{path_text(path)}: no such file or folder")
-    if not sources:
-        raise InputError(
-            f"no data files in {listing(map(str, paths))}" if paths else "no data was given"
-        )
-    pass_over(unrelated, "not data")
-    return sources
+@contextmanager
+def naming(source: Source) -> Iterator[None]:
+    """Put the file's name before the message of any error."""
+    try:
+        yield
+    except HamBoostError as error:
+        raise type(error)(f"{source.name}: {error}") from None
 
 
 def pass_over(sources: Sequence[Source], reason: str) -> None:
@@ -151,24 +166,3 @@ def _read_bounded(stream: BinaryIO | gzip.GzipFile, packed: BinaryIO | None = No
         check_unpacked_size(content.tell() + len(chunk), packed.tell() if packed else None)
         content.write(chunk)
     return content.getvalue()
-
-
-def _walk(root: Path) -> Iterator[Path]:
-    def fail(error: OSError) -> None:
-        raise error
-
-    visited = set()
-    for folder, subfolders, names in os.walk(root, onerror=fail, followlinks=True):
-        visited.add(Path(folder).resolve())
-        subfolders[:] = sorted(
-            name
-            for name in subfolders
-            if not name.startswith((".", "__")) and Path(folder, name).resolve() not in visited
-        )
-        yield from (Path(folder, name) for name in sorted(names))
-
-
-def _may_be_data(source: Source, file: Path) -> bool:
-    hidden = file.name.startswith((".", "~$"))
-    document = source.stem.lower() in _DOCUMENTS
-    return source.suffix in DATA_SUFFIXES and not hidden and not document and file.is_file()

@@ -67,11 +67,9 @@ class Model(Schema):
             raise InputError(f"the temperature {self.temperature} is outside {TEMPERATURE_RANGE}")
         if count < 2 and not (self.unknown and self.forest == Forest.for_one_class()):
             raise InputError("a model of one class needs a novelty, and one leaf for its trees")
-        if self.unknown:
-            if self.multilabel or any(
-                self.columns[at].is_text for at in self.unknown.readings[:, 0]
-            ):
-                raise InputError("novelty is for numeric columns, and one class for each row")
+        measured = self.unknown.readings[:, 0].tolist() if self.unknown else []
+        if measured and (self.multilabel or any(self.columns[at].is_text for at in measured)):
+            raise InputError("novelty is for numeric columns, and one class for each row")
         if self.early_exit:
             if self.multilabel or self.unknown or self.events:
                 raise InputError("a model of several labels, novelty or events has no early exit")

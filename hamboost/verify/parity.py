@@ -74,7 +74,7 @@ class Verdict(NamedTuple):
         return "\n  ".join(lines + (self.problem.splitlines() if self.problem else []))
 
 
-class _Output(NamedTuple):
+class Output(NamedTuple):
     name: str
     expected: Array  # [rows, values]
     tolerance: float = 0
@@ -154,7 +154,7 @@ def _verify_c(model: Model, export: Export, target: str, given: CInputs | None) 
     except FirmwareError as error:
         return Verdict(target, 0, 0, str(error))
     *found, self_test = np.split(values, np.cumsum(widths), axis=1)
-    verdict = _compare(model, target, features if model.recipe else rows, given, outputs, found)
+    verdict = compare(model, target, features if model.recipe else rows, given, outputs, found)
     if self_test.any():
         problem = f"{export.name}_self_test returned {self_test[0, 0]}"
     return verdict._replace(problem=problem)
@@ -169,32 +169,32 @@ def _conversions(model: Model) -> list[tuple[int, int]]:
     return list(zip(values.view(np.uint32).ravel().tolist(), samples.ravel().tolist(), strict=True))
 
 
-def _c_outputs(model: Model, features: Floats) -> list[_Output]:
+def _c_outputs(model: Model, features: Floats) -> list[Output]:
     """In the order in which the probe writes them, before the self-test's result."""
     scores = model.encoded_scores(features)
     shares = PROBABILITY_ONE * decisions.probabilities(scores, model.temperature, model.multilabel)
     tolerance = PROBABILITY_ONE * PROBABILITY_TOLERANCE
     decided = decisions.decide(scores, model.multilabel).reshape(len(scores), -1)
-    outputs = [_Output("scores", scores), _Output("probabilities", shares, tolerance)]
+    outputs = [Output("scores", scores), Output("probabilities", shares, tolerance)]
     if model.multilabel:
-        outputs.append(_Output("predict_labels", decided))
+        outputs.append(Output("predict_labels", decided))
     else:
         outputs += [
-            _Output("predict", decided),
-            _Output("predict_confidence", decided),
-            _Output("confidence", shares.max(axis=1, keepdims=True), tolerance),
+            Output("predict", decided),
+            Output("predict_confidence", decided),
+            Output("confidence", shares.max(axis=1, keepdims=True), tolerance),
         ]
     if model.early_exit:
-        outputs.append(_Output("predict_early", model.encoded_early_exit(features)[0][:, None]))
+        outputs.append(Output("predict_early", model.encoded_early_exit(features)[0][:, None]))
     if model.unknown:
         novelty = model.encoded_novelty(features, scores)[:, None]
         answer = np.where(novelty <= model.unknown.limit, decided, UNKNOWN)
-        outputs += [_Output("novelty", novelty), _Output("predict_known", answer)]
+        outputs += [Output("novelty", novelty), Output("predict_known", answer)]
     none = np.zeros_like(scores[:, :1])
     if model.recipe and not model.events:
         streamed = outputs[-1].expected if model.early_exit or model.unknown else decided
-        outputs += [_Output("push", streamed), _Output("faults of push", none)]
-    return outputs + [_Output("faults of to_samples", none)] * bool(model.recipe)
+        outputs += [Output("push", streamed), Output("faults of push", none)]
+    return outputs + [Output("faults of to_samples", none)] * bool(model.recipe)
 
 
 def _verify_onnx(model: Model, file: Path | None, given: CInputs | None) -> Verdict:
@@ -213,24 +213,24 @@ def _verify_onnx(model: Model, file: Path | None, given: CInputs | None) -> Verd
     scores = model.encoded_scores(rows)
     shares = decisions.probabilities(scores, model.temperature, model.multilabel)
     outputs = [
-        _Output("scores", scores),
-        _Output("label", model.labels(scores).reshape(len(rows), -1)),
-        _Output("probabilities", shares, ONNX_TOLERANCE),
+        Output("scores", scores),
+        Output("label", model.labels(scores).reshape(len(rows), -1)),
+        Output("probabilities", shares, ONNX_TOLERANCE),
     ]
     found = [result.scores, result.label.reshape(len(rows), -1), result.probabilities]
     if model.unknown:
         novelty = model.encoded_novelty(rows, scores)[:, None]
-        outputs += [_Output("novelty", novelty), _Output("known", novelty <= model.unknown.limit)]
+        outputs += [Output("novelty", novelty), Output("known", novelty <= model.unknown.limit)]
         found += [np.asarray(each)[:, None] for each in (result.novelty, result.known)]
-    return _compare(model, ONNX, rows, given, outputs, found)
+    return compare(model, ONNX, rows, given, outputs, found)
 
 
-def _compare(
+def compare(
     model: Model,
     target: str,
     rows: Array,
     given: CInputs | None,
-    outputs: list[_Output],
+    outputs: list[Output],
     found: list[Array],
 ) -> Verdict:
     wrong = np.array([~_agrees(*pair).all(axis=1) for pair in zip(outputs, found, strict=True)])
@@ -250,7 +250,7 @@ def _compare(
     return Verdict(target, len(rows), len(differing), first=first)
 
 
-def _agrees(output: _Output, found: Array) -> Array:
+def _agrees(output: Output, found: Array) -> Array:
     if output.tolerance:
         return np.asarray(np.abs(found - output.expected) <= output.tolerance)
     return np.asarray(found == output.expected)

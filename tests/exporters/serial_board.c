@@ -36,7 +36,7 @@ int main(int count, char **arguments)
     run_for(4 * CYCLES_OF_QUIET);
     for (int character; (character = getchar()) != EOF;) {
         avr_raise_irq(avr_io_getirq(avr, AVR_IOCTL_UART_GETIRQ('0'), UART_IRQ_INPUT), character);
-        run_for(character == '\n' ? CYCLES_OF_QUIET : CYCLES_PER_CHARACTER);
+        run_for(character == '\n' || character == 5 ? CYCLES_OF_QUIET : CYCLES_PER_CHARACTER);
     }
     return 0;
 }

@@ -42,7 +42,10 @@ def test_no_warning(compiler, language, sources, tmp_path):
 @pytest.mark.toolchain("cppcheck")
 def test_cppcheck_finds_nothing(sources):
     checks = ["--enable=warning,performance,portability", "--error-exitcode=1", "--quiet"]
-    subprocess.run(["cppcheck", *checks, "--std=c99", "-U__AVR__", *sources[:6]], check=True)
+    subprocess.run(
+        ["cppcheck", *checks, "--std=c99", "-U__AVR__", "-UHAMBOOST_TABLE_PLACE", *sources[:6]],
+        check=True,
+    )
 
 
 @pytest.mark.toolchain("cppcheck")
@@ -52,6 +55,7 @@ def test_misra_deviations_are_those_in_the_docs(sources, tmp_path):
     windows = [export_c(window_model(seed), tmp_path, name=f"w{seed}")[1] for seed in (0, 1, 4)]
     windows += [export_c(bank_model(n, pairs=True), tmp_path, name=f"b{n}")[1] for n in (0, 1)]
     command = ["cppcheck", "--addon=misra", "--std=c99", "-U__AVR__", "-U__AVR_HAVE_ELPM__", "-q"]
+    command += ["-UESP8266", "-U__IMXRT1062__", "-UHAMBOOST_TABLE_PLACE"]
     found = set()
     for source in [*sources[:12], *windows]:  # one at a time: two models repeat each other's names
         said = subprocess.run([*command, source], capture_output=True, text=True, check=True).stderr

@@ -1,7 +1,9 @@
 """The Arduino library, built by Arduino's tools and fed through its serial port in simavr."""
 
+import os
 import re
 import subprocess
+import tty
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from c_models import stumps, window_model
+from novelty_oracle import with_events, with_novelty
 from random_models import random_model
 
 from hamboost import export_c
@@ -176,3 +179,60 @@ def test_tables_past_64_kb_on_a_mega(answers):
     assert answers(None, "\n" * 30, chip="atmega2560", sketch=sketch) == []
     size = subprocess.check_output(["avr-size", "atmega2560/all.ino.elf"], text=True)
     assert int(size.splitlines()[1].split()[0]) > 80_000
+
+
+def test_a_stream_of_events_and_an_unknown_row(answers):
+    model = with_events(window_model(6, Recipe(("x", "y"), 6, 2), ["mean", "max"]), 0)
+    values, text = lines_of(model.recipe, np.concatenate(typical_windows(model, model.recipe, 30)))
+    assert answers(model, text) == [str(each.label) for each in model.find_events(values)] != []
+    model = with_novelty(random_model(1), 0)
+    X = typical_rows(model, "float", 12)
+    expected = np.where(model.is_known(X), labels(model, X), "(unknown)").tolist()
+    assert answers(model, pd.DataFrame(X).to_csv(index=False, header=False)) == expected
+    assert "(unknown)" in expected
+
+
+@pytest.fixture
+def plugged_in(serial_board, hamboost):
+    """The port of a board in simavr that runs a model's sketch."""
+    boards = []
+
+    def plug_in(model, edit=str):
+        model.save("model.json")
+        hamboost("export model.json --format arduino -o libraries/model")
+        source = Path("libraries/model/src/model.c")
+        source.write_text(edit(source.read_text()))
+        program = build(Path("libraries/model/examples/Predict/Predict.ino"), "atmega328p")
+        board, port = os.openpty()
+        tty.setraw(port)
+        command = [serial_board, "atmega328p", program]
+        boards.append(
+            subprocess.Popen(command, stdin=board, stderr=board, stdout=subprocess.DEVNULL)
+        )
+        return os.ttyname(port)
+
+    yield plug_in
+    for board in boards:
+        board.kill()
+
+
+@pytest.mark.parametrize("length", [5, None])
+def test_verify_sends_windows_to_a_board(plugged_in, hamboost, length, monkeypatch):
+    monkeypatch.setattr("hamboost.board.checking.MOST_GENERATED_WINDOWS", 6)
+    recipe = Recipe(("x", "y"), length, length and 2, 0.25, longest=None if length else 9)
+    port = plugged_in(with_novelty(window_model(6, recipe, ["mean", "max"]), 0))
+    assert "identical scores" in hamboost(f"verify model.json --port {port}")
+
+
+def test_verify_sends_rows_to_a_board_and_sees_what_is_wrong(plugged_in, hamboost, write):
+    columns = (Column("n", True, True), Column("t", False, True, ("a, b", None, 'c"d')))
+    model = random_model(3, n_classes=4, n_columns=2, columns=columns)
+    write({"rows.csv": pd.DataFrame({"n": [0.5, None, -2], "t": ["a, b", "new", 'c"d']})})
+    port = plugged_in(model)
+    assert hamboost(f"verify model.json rows.csv --port {port} --json")["results"][0]["rows"] > 30
+    random_model(4).save("other.json")
+    assert "runs the model" in hamboost(f"verify other.json --port {port}", status=1)
+    port = plugged_in(model, lambda text: text.replace("magnitude > 0x7F800000u", "false"))
+    assert "rows differ" in hamboost(f"verify model.json --port {port}", status=1)
+    silent = os.ttyname(os.openpty()[1])
+    assert "is silent" in hamboost(f"verify model.json --port {silent} --timeout 0.5", status=1)

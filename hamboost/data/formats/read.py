@@ -19,14 +19,23 @@ from hamboost import limits
 from hamboost._support.messages import quote, quoted
 from hamboost.columns import factorize_text
 from hamboost.data.columns.cells import with_own_numbers
-from hamboost.data.formats import serial, sound
+from hamboost.data.formats import arrays, serial, sound
 from hamboost.data.formats.arff import is_arff, read_arff
+from hamboost.data.formats.arrays import reading_as
 from hamboost.data.formats.delimited import read_delimited
 from hamboost.data.formats.layout import find_layout
-from hamboost.data.formats.text import to_utf8
-from hamboost.data.sources import Content, NotDataError, Source, check_unpacked_size, pass_over
+from hamboost.data.formats.text import is_binary, to_utf8
+from hamboost.data.sources import (
+    FORMAT_NAMES,
+    Content,
+    NotDataError,
+    Source,
+    check_unpacked_size,
+    naming,
+    pass_over,
+)
 from hamboost.data.table import Header, NoSuchColumnError, Request, Table
-from hamboost.errors import HamBoostError, InputError, MissingToolError
+from hamboost.errors import InputError, MissingToolError
 
 # Every cell of a sheet's bounding box, or of a Parquet file, takes memory even if it is empty.
 MAX_SHEET_CELLS = 100_000_000
@@ -77,9 +86,18 @@ def read_table(source: Source, request: Request) -> Table:
             return _read_workbook(source, content[:], request)
         if sound.is_wav(content) or source.suffix == ".wav":
             return sound.read_wav(source, content[:], request)
+        if content[: len(arrays.MAGIC)] == arrays.MAGIC:
+            return _read_array(source, content[:], request)
+        if source.suffix == ".cbor":
+            return _read_edge_impulse(source, _payload_of_cbor(content[:]), request)
+        if not request.options.encoding and is_binary(content):
+            kind = f"its format ({source.suffix})" if source.suffix else "its format"
+            raise NotDataError(
+                f"it is not text, and {kind} is unknown: hamboost reads {FORMAT_NAMES}"
+            )
         content = to_utf8(content, request.options.encoding)
         if source.suffix == ".json" or re.match(rb'\s*+\{\s*+"', content):
-            return _read_edge_impulse(source, content[:], request)
+            return _read_edge_impulse(source, _payload_of_json(content[:]), request)
         content, stamps = serial.without_stamps(content)
         try:
             table = _read_text(source, content, request)
@@ -107,26 +125,13 @@ def _read_text(source: Source, content: Content, request: Request) -> Table:
 
 
 @contextmanager
-def naming(source: Source) -> Iterator[None]:
-    """Put the file's name before the message of any error."""
-    try:
-        yield
-    except HamBoostError as error:
-        raise type(error)(f"{source.name}: {error}") from None
-
-
-@contextmanager
 def _reading_with(package: str, format: str) -> Iterator[None]:
     if find_spec(package) is None:
         raise MissingToolError(
             f"reading it needs a package: pip install {package.replace('_', '-')}"
         )
-    try:
+    with reading_as(format):
         yield
-    except (HamBoostError, MemoryError):
-        raise
-    except Exception as error:  # these readers have no common base for what a damaged file raises
-        raise InputError(f"it cannot be read as {format}: {error}") from None
 
 
 def _read_workbook(source: Source, content: bytes, request: Request) -> Table:
@@ -158,7 +163,7 @@ def _check_workbook_size(content: bytes) -> None:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         check_unpacked_size(sum(part.file_size for part in archive.infolist()), len(content))
         if "xl/workbook.xml" not in archive.namelist():
-            raise NotDataError("it is a zip archive, but no xlsx workbook: unpack it first")
+            raise NotDataError("it is a zip archive, but no xlsx workbook: end its name in .zip")
         for name in archive.namelist():
             if name.startswith("xl/worksheets/") and name.endswith(".xml"):
                 height, letters = 0, set()
@@ -188,12 +193,29 @@ def _read_parquet(source: Source, content: bytes, request: Request) -> Table:
     return _from_frame(source, frame, request)
 
 
-def _read_edge_impulse(source: Source, content: bytes, request: Request) -> Table:
+def _read_array(source: Source, content: bytes, request: Request) -> Table:
+    array = arrays.load_array(content)
+    frame = arrays.as_frame(array)
+    header = None if array.dtype.names else Header.absent(frame.shape[1])
+    return _from_frame(source, frame, request, header)
+
+
+def _payload_of_json(content: bytes) -> _Payload:
     try:
-        payload = msgspec.json.decode(content, type=_EdgeImpulseFile).payload
+        return msgspec.json.decode(content, type=_EdgeImpulseFile).payload
     except (msgspec.DecodeError, RecursionError) as error:
         kind = InputError if b'"payload"' in content else NotDataError
-        raise kind(f"it is JSON, but no Edge Impulse recording: {error}") from None
+        raise kind(f"it is JSON, but no Edge Impulse or CreateAI recording: {error}") from None
+
+
+def _payload_of_cbor(content: bytes) -> _Payload:
+    with _reading_with("cbor2", "an Edge Impulse recording"):
+        import cbor2
+
+        return msgspec.convert(cbor2.load(io.BytesIO(content)), _EdgeImpulseFile).payload
+
+
+def _read_edge_impulse(source: Source, payload: _Payload, request: Request) -> Table:
     samples = [values if isinstance(values, list) else [values] for values in payload.values]
     for row, values in enumerate(samples, start=1):
         if len(values) != len(payload.sensors):
@@ -205,11 +227,13 @@ def _read_edge_impulse(source: Source, content: bytes, request: Request) -> Tabl
     return replace(table, times=np.arange(len(samples), dtype=np.float64) * (interval / 1000))
 
 
-def _from_frame(source: Source, frame: pd.DataFrame, request: Request) -> Table:
+def _from_frame(
+    source: Source, frame: pd.DataFrame, request: Request, header: Header | None = None
+) -> Table:
     """A table from typed columns. What is neither number nor text, such as a date, is text."""
     if frame.empty:
         raise NotDataError("it has no rows of data")
-    header = Header.of([str(name) for name in frame.columns])
+    header = header or Header.of([str(name) for name in frame.columns])
     verbatim = set(request.verbatim(header))
     columns = {}
     for name, (_, cells) in zip(header.names, frame.items(), strict=True):

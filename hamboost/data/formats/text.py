@@ -6,11 +6,19 @@ from collections.abc import Iterator
 import numpy as np
 
 from hamboost._support.arrays import Bytes
-from hamboost.data.sources import Content, NotDataError
+from hamboost.data.sources import FORMAT_NAMES, Content, NotDataError
 from hamboost.errors import InputError
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_HEAD_BYTES, _CONTROLS = 4096, bytes([*range(1, 9), *range(14, 26)])
 _BLOCK_BYTES = 1 << 20  # small enough for a comparison's result to stay in the cache
+
+
+def is_binary(content: Content) -> bool:
+    """Whether it starts with more control characters than the noise on a serial line leaves."""
+    head = content[:_HEAD_BYTES]
+    controls = len(head) - len(head.translate(None, _CONTROLS))
+    return controls > 2 + len(head) / 25 and head[:2] not in (b"\xff\xfe", b"\xfe\xff")
 
 
 def to_utf8(content: Content, encoding: str | None) -> Content:
@@ -28,7 +36,10 @@ def to_utf8(content: Content, encoding: str | None) -> Content:
         # takes a table's UTF-8 minus signs for Windows-1252.
         fitting = from_bytes(content[:], cp_isolation=_ENCODINGS, threshold=math.inf)
         if not fitting:
-            raise NotDataError("it is not text in UTF-8, UTF-16 or Windows-1252 (see --encoding)")
+            raise NotDataError(
+                "it is not text in UTF-8, UTF-16 or Windows-1252 (see --encoding): hamboost reads "
+                + FORMAT_NAMES
+            )
         text = min(fitting, key=lambda match: _ENCODINGS.index(match.encoding))
         if text.encoding != "utf_8" or text.bom:
             content = str(text).encode()

@@ -58,7 +58,7 @@ class Examples:
 
 
 def files_of(tables: Sequence[Table]) -> tuple[Path, ...]:
-    return tuple(table.source.path for table in tables if table.source.path)
+    return tuple(dict.fromkeys(table.source.file for table in tables if table.source.file))
 
 
 def _take(values: Values | None, chosen: Bools) -> Any:

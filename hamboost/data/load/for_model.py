@@ -15,6 +15,7 @@ from hamboost._support.messages import counted, note, quote, quoted
 from hamboost.columns import to_float32
 from hamboost.data.columns import cells, clocks
 from hamboost.data.columns.labels import Labels, labels_of_files, read_groups, read_labels
+from hamboost.data.finding import find_sources
 from hamboost.data.formats.read import read_tables
 from hamboost.data.load.examples import Examples, files_of
 from hamboost.data.options import GUESS, ReadOptions
@@ -22,7 +23,7 @@ from hamboost.data.paths.classes import classes_from_paths, known_classes_from_p
 from hamboost.data.paths.patterns import match_paths
 from hamboost.data.recordings.cutting import MOST_LIKELY_AXES, Devices, Recordings
 from hamboost.data.recordings.timeline import Timeline
-from hamboost.data.sources import Source, find_sources, pass_over
+from hamboost.data.sources import Source, pass_over
 from hamboost.data.spelling import LABEL_WORDS, distinct_names, is_ambiguous
 from hamboost.data.table import (
     UNNAMED,

@@ -16,6 +16,7 @@ from hamboost.data.columns.cells import is_numeric
 from hamboost.data.columns.labels import describe_classes
 from hamboost.data.columns.pruning import TIMESTAMP
 from hamboost.data.columns.subjects import subjects_among
+from hamboost.data.finding import find_sources
 from hamboost.data.formats.read import read_tables
 from hamboost.data.load.examples import Examples, files_of
 from hamboost.data.load.labelled import ONE_CLASS_HINT, LabelledRows, Roles, labelled_rows
@@ -24,7 +25,7 @@ from hamboost.data.paths import groupings
 from hamboost.data.recordings import rates
 from hamboost.data.recordings.cutting import MOST_LIKELY_AXES, Devices, Recordings, describe_rate
 from hamboost.data.recordings.timeline import Timeline, piece_starts
-from hamboost.data.sources import Source, find_sources
+from hamboost.data.sources import Source
 from hamboost.data.spelling import is_number
 from hamboost.data.table import JoinedRows
 from hamboost.errors import InputError

@@ -22,12 +22,11 @@ from hamboost.data.columns.labels import (
     refuse_two_spellings,
 )
 from hamboost.data.columns.pruning import Evidence, feature_frame
-from hamboost.data.formats.read import naming
 from hamboost.data.options import ReadOptions
 from hamboost.data.paths.classes import classes_from_paths
 from hamboost.data.paths.patterns import match_paths
 from hamboost.data.recordings.timeline import piece_starts
-from hamboost.data.sources import LISTING, Source, pass_over
+from hamboost.data.sources import LISTING, Source, naming, pass_over
 from hamboost.data.spelling import LABEL_WORDS, is_number, same_name
 from hamboost.data.table import (
     SAVED_INDEX,
@@ -167,6 +166,9 @@ def labelled_rows(
     if matches and "{group}" in (options.pattern or "") and not groups:
         names = np.array([matches[table.source].group for table in tables], object)
         groups = {"group": pd.factorize(names)[0][rows.file]}
+    stored = [table.source.member and table.source.member.group for table in tables]
+    if all(stored) and len(set(stored)) > 1 and not groups:
+        groups = {"group": pd.factorize(np.array(stored, object))[0][rows.file]}
     return LabelledRows(rows, labels, roles, header.named, groups, options)
 
 

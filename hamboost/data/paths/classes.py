@@ -26,7 +26,9 @@ from hamboost.model.schema import Label
 def classes_from_paths(sources: Sequence[Source]) -> Names:
     readings = _readings(sources)
     if len(readings) == 1:
-        return readings[0].classes
+        folders = {source.folders[-1:] for source in sources}
+        is_one_folder = len(sources) > 1 and len(folders) == 1 and not vary(readings[0].classes)
+        return [*folders.pop()] * len(sources) if is_one_folder else readings[0].classes
     lines = ["the files' paths can be read in more than one way:"]
     for classes, pattern in readings:
         names = sorted({name for name in classes if name})

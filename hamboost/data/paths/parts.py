@@ -3,9 +3,9 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +13,8 @@ import msgspec
 
 from hamboost._support.files import PathLike
 from hamboost._support.messages import counted, note
-from hamboost.data.sources import LISTING, LabelSpan, Part, Source, find_sources, pass_over
+from hamboost.data.finding import find_sources
+from hamboost.data.sources import LISTING, LabelSpan, Part, Source, pass_over
 from hamboost.errors import InputError
 
 PARTS: dict[str, Part] = {
@@ -98,7 +99,10 @@ def _identity(source: Source) -> Path | None:
 
 def _with_parts(sources: Sequence[Source]) -> list[Source]:
     """Each source with its part: by Edge Impulse's listing, or else by its folders or its name."""
-    listing_in = cache(_read_listing)
+    packed = {
+        path: read for each in sources if each.member for path, read in each.member.listings.items()
+    }
+    listing_in = cache(partial(_read_listing, packed=packed))
     inside: dict[tuple[str, ...], set[str]] = defaultdict(set)
     stems: dict[tuple[str, ...], set[str]] = defaultdict(set)
     for source in sources:
@@ -170,12 +174,14 @@ def _is_set_aside(source: Source, level: int, beside: Collection[str]) -> bool:
     return level + 1 < len(source.folders) or any(name.lower() in below for name in others)
 
 
-def _read_listing(folder: Path) -> dict[Path, _Entry]:
+def _read_listing(folder: Path, packed: Mapping[Path, Callable[[], bytes]]) -> dict[Path, _Entry]:
     file = folder / LISTING
-    if not file.is_file():
+    if file not in packed and not os.path.isfile(file):  # noqa: PTH113, as a member's name may be too long
         return {}
     try:
-        entries = msgspec.json.decode(file.read_text("utf-8-sig"), type=_Listing).files
+        entries = msgspec.json.decode(
+            packed.get(file, file.read_bytes)().decode("utf-8-sig"), type=_Listing
+        ).files
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{Source(file).name} is no Edge Impulse listing: {error}") from None
     return {Path(os.path.normpath(folder / entry.path)): entry for entry in entries}
