@@ -13,7 +13,6 @@ from common import Data, heading, load, parser, row
 from hamboost import HamBoostClassifier, Model
 from hamboost.chips.catalog import CHIPS
 from hamboost.chips.measure import footprint, profile
-from hamboost.model.target import Target
 
 # For each data set, numbers of trees and of nodes in a tree.
 SIZES = {"pendigits": [(34, 12), (150, 12)], "letter": [(100, 12), (330, 15)]}
@@ -47,16 +46,16 @@ def main() -> None:
     sets = [load(arguments.data, name) for name in arguments.sets or SIZES]
     models = [(data, [train(data, *size) for size in SIZES[data.name]]) for data in sets]
 
-    heading("The two layouts on Cortex-M4", "Model", "Layout", *FIGURES)
+    heading("The layouts on Cortex-M4", "Model", "Layout", *FIGURES)
     for data, trained in models:
         for model in trained:
-            report(data, model, "fast")
-            report(data, replace(model, target=Target(M4, INPUT)), "smallest")
+            for layout in ("size", "balanced", "speed"):
+                report(data, model.optimized(layout), layout)
 
     heading("The smallest layout on each chip", "Model", "Chip", *FIGURES)
     for data, (model, *_) in models:
         for mcu in CHIPS:
-            report(data, replace(model, target=Target(mcu, INPUT)), mcu, mcu)
+            report(data, model.optimized("size"), mcu, mcu)
 
     heading("Early exit on Cortex-M4", "Model", "Entry", *FIGURES)
     for data in sets:

@@ -17,7 +17,7 @@ _LAST_NUMBER = re.compile(rf"(?<=.){_GAP}*\(?\d+\)?$")
 # subject3, s01, 2024-05-01 and 007 number things. 3 and B007 could be classes.
 _NOUNS = "|".join(sorted(SUBJECT_WORDS | TAKE_WORDS))
 _NUMBERED = re.compile(
-    rf"(?:{_NOUNS}|day|[spu]){_GAP}?\d.*|0\d.*|\d{{4}}[\d_\-.: T]{{2,}}",
+    rf"(?:{_NOUNS}|day|[spu]){_GAP}?\d.*|0\d.*|\d{{4}}[\d_\-.: T]{{2,}}|\d\dT\d[\d:]*Z?",
     re.IGNORECASE,
 )
 # The points of 0.5kg and of 01.05.2024 are no gaps. They are hidden while a name is taken apart.
