@@ -53,14 +53,18 @@ class StreamCost(NamedTuple):
 
 def footprint(model: Model, mcu: str, input: str | None = None) -> Footprint:
     """Link the model for the chip, and refuse it if it does not fit."""
-    chip = chip_named(mcu)
-    require_room_for_data(model, chip, input)
+    linked, chip = draft_footprint(model, mcu, input), chip_named(mcu)
+    _require_room(linked.flash, chip.flash, "flash", chip)
+    return linked
+
+
+def draft_footprint(model: Model, mcu: str, input: str | None = None) -> Footprint:
+    """For a search, which drops trees from a model whose code takes it past the chip's flash."""
+    require_room_for_data(model, chip_named(mcu), input)
     firmware = Firmware.of(model, input)
     if model.recipe:  # a program that streams holds one sample beside the state, not a window
         firmware = replace(firmware, n_features=len(model.recipe.axes))
-    linked = firmware_footprint(firmware, mcu)
-    _require_room(linked.flash, chip.flash, "flash", chip)
-    return linked
+    return firmware_footprint(firmware, mcu)
 
 
 def profile(model: Model, mcu: str, input: str | None, inputs: CInputs) -> Profile:

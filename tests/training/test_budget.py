@@ -1,13 +1,15 @@
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from sklearn.datasets import load_digits, make_classification
 
 from hamboost import HamBoostClassifier
-from hamboost.chips import measure, toolchain
+from hamboost.chips import catalog, measure, toolchain
 from hamboost.errors import InputError, MissingToolError
-from hamboost.training.budget.limits import parse_bytes
+from hamboost.exporters.tables.layout import lower
+from hamboost.training.budget.limits import Budget, parse_bytes
 from hamboost.training.budget.vocabulary import Vocabulary, choose_cuts
 
 DIGITS = load_digits(return_X_y=True)
@@ -145,3 +147,13 @@ def test_products_win_where_votes_take_most_of_the_room():
     X = np.rint(X).astype(int)
     fitted = HamBoostClassifier(flash=640, input="int8", pairs=False).fit(X, y)
     assert fitted.model_.forest.of_products and fitted.cost_.flash <= 640
+
+
+def test_a_budget_may_be_the_whole_chip(monkeypatch):
+    chip = replace(catalog.CHIPS["cortex-m0"], flash=1_300)
+    monkeypatch.setitem(catalog.CHIPS, chip.name, chip)
+    # So that the first link is too large, as it can be by a few bytes.
+    monkeypatch.setattr(Budget, "load", lambda _, model, *__: lower(model).n_bytes / 1_200)
+    X, y = make_classification(300, 12, n_informative=8, n_classes=4, flip_y=0, random_state=0)
+    clf = HamBoostClassifier(flash="2k", mcu=chip.name, n_nodes=2, learner="tree").fit(X, y)
+    assert 1_200 < measure.footprint(clf.model_, chip.name).flash <= chip.flash

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from hamboost.chips import bounds, toolchain
 from hamboost.chips.catalog import chip_named
-from hamboost.chips.measure import footprint
+from hamboost.chips.measure import draft_footprint
 from hamboost.errors import InputError, MissingToolError
 from hamboost.exporters.tables.layout import lower
 from hamboost.model.model import Model
@@ -64,7 +64,7 @@ class Budget:
         where = (model, self.mcu)
         layout = lower(model)
         try:
-            flash, linked = footprint(*where).flash, True
+            flash, linked = draft_footprint(*where).flash, True
         except MissingToolError:
             flash, linked = layout.n_bytes + bounds.code_bound(*where), False
         stack, instructions = bounds.stack_bound(*where), bounds.instruction_bound(*where)
