@@ -39,27 +39,28 @@ def source(tmp_path):
     return copy
 
 
-def install_and_use(requirement, tmp_path, **variables):
+def install_and_use(requirement, tmp_path, *commands):
     site, work = tmp_path / "site", tmp_path / "work"
     run(sys.executable, "-m", "pip", "install", "--no-deps", "--target", site, requirement)
     assert (site / "bin" / "hamboost").exists()
     work.mkdir()
     shutil.copy(ROOT / "examples" / "digits.csv.gz", work)
-    commands = [
-        "train digits.csv.gz --label digit --trees 5 --export c,onnx",
-        "verify model.json --on host,onnx,cortex-m4 --c . --onnx model.onnx",
-        "export model.json --format arduino -o arduino",
-        "report model.json digits.csv.gz --mcu cortex-m0 -o report.html",
-    ]
-    environment = {**os.environ, "PYTHONPATH": str(site), **variables}
+    shutil.copy(ROOT / "tests/model/released/v2-pairs.json", work / "pairs.json")
+    environment = {**os.environ, "PYTHONPATH": str(site)}
     run(sys.executable, "-c", WITHOUT_THE_CHECKOUT, site, *commands, cwd=work, env=environment)
-    assert "cortex-m0" in (work / "report.html").read_text("utf-8")
     return site
 
 
 def test_the_wheel_holds_every_source_file_and_works(source, tmp_path):
     run(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", source)
-    site = install_and_use(*(tmp_path / "dist").glob("*.whl"), tmp_path)
+    site = install_and_use(
+        *(tmp_path / "dist").glob("*.whl"),
+        tmp_path,
+        "train digits.csv.gz --label digit --trees 5 --export c,onnx",
+        "verify model.json --on host,onnx,cortex-m4 --c . --onnx model.onnx",
+        "report model.json digits.csv.gz --mcu cortex-m0 -o report.html",
+    )
+    assert "cortex-m0" in (tmp_path / "work/report.html").read_text("utf-8")
     for folder in SOURCES:
         for file in (source / folder).rglob("*.*"):
             assert (
@@ -75,7 +76,10 @@ def test_a_git_url_works(source, tmp_path):
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     for arguments in (["init"], ["add", "."], ["commit", "-m", "Test"]):
         run("git", *identity, *arguments, cwd=source)
-    install_and_use(f"git+{source.as_uri()}", tmp_path)
+    install_and_use(
+        f"git+{source.as_uri()}", tmp_path, "export pairs.json --format arduino -o pets"
+    )
+    assert (tmp_path / "work/pets/library.json").exists()
 
 
 def test_kernels_run_where_no_cache_can_be_written(source):

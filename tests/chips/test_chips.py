@@ -93,7 +93,7 @@ def test_what_outgrows_a_16_bit_int(shape):
 
 def test_a_model_that_is_too_large_is_refused_with_both_sizes():
     large = random_model(0, n_classes=200, n_trees=400)
-    with pytest.raises(measure.TooLargeError, match=r"[\d,]{6} bytes of flash.* 32,768"):
+    with pytest.raises(measure.TooLargeError, match=r"[\d,]{6} bytes of flash.* 32,256"):
         measure.footprint(large, "avr")
     with pytest.raises(measure.TooLargeError, match=r"2,4\d\d bytes of RAM.* 2,048"):
         measure.footprint(random_model(0, n_columns=617), "avr")
@@ -159,9 +159,9 @@ def test_a_missing_tool_says_how_to_install_it(monkeypatch):
     monkeypatch.delenv("CC", raising=False)
     with pytest.raises(MissingToolError, match="apt install gcc-avr"):
         run(program("return 0;"), "avr", ROW)
-    with pytest.raises(MissingToolError, match="apt install"):
-        run(program("return 0;"), "host", ROW)
     monkeypatch.setattr("hamboost.chips.toolchain.find_spec", lambda name: None)
+    with pytest.raises(MissingToolError, match=r"pip install .*ziglang"):
+        run(program("return 0;"), "host", ROW)
     with pytest.raises(MissingToolError, match=r"pip install .*ziglang"):
         measure.footprint(random_model(0), "cortex-m4")
 

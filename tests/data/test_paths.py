@@ -103,7 +103,7 @@ def test_paths_with_one_reading(read, names, classes):
 def test_an_ambiguous_layout_stops_with_a_pattern_for_each_reading(read, names, readings):
     with pytest.raises(InputError) as refusal:
         read(names)
-    patterns = re.findall(r"--pattern '(.*?)'", str(refusal.value))
+    patterns = re.findall(r"give --pattern '(.*?)'", str(refusal.value))
     assert [read(names, pattern)[0] for pattern in patterns] == readings
 
 

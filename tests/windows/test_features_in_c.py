@@ -32,7 +32,7 @@ def check(folder, features, n_axes, lengths):
         #define hb_rank_{form.name}(ranker, feature) (*(*(ranker))++ = (feature))
         {port}{code}
         void run(const int16_t *samples, uint16_t length, const uint8_t *table, int32_t *out)
-        {{ hb_{form.name}(samples, length, table, &out); }}\n"""
+        {{ hb_{form.name}(samples, length, table, table + {form.bounds[-1]}, &out); }}\n"""
     )
     trap = ["-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"]
     command = ["cc", "-std=c99", "-O1", *WARNINGS, *trap, "-shared", "-fPIC", "family.c"]

@@ -76,8 +76,10 @@ class BudgetSearch(Search[Design]):
         super().__init__(splits, run)
         self._fitter, self._given = fitter, fitter.options.given
         self._stump = self._fit_stump(splits[0].rows)
-        self.layout = "speed" if self._minds_speed else "size"
-        self.cost = fitter.cost(self._stump, self.layout)
+        layouts: list[Optimize] = ["speed", "size"] if self._minds_speed else ["size"]
+        costs = {layout: fitter.cost(self._stump, layout) for layout in layouts}
+        self.layout = min(layouts, key=lambda each: len(fitter.budget.breaches(costs[each])))
+        self.cost = costs[self.layout]
         if breaches := fitter.budget.breaches(self.cost):
             needs = " and ".join(breaches)
             raise InputError(f"no model fits on {fitter.budget.mcu}: the smallest needs {needs}")
