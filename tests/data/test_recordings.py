@@ -1,6 +1,8 @@
 """Recordings in the layouts of real sensor projects."""
 
 import json
+import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -108,7 +110,7 @@ def test_unrelated_files_are_named(write, notes):
     }
     examples = load_for_training(write(LAYOUTS["folders"] | unrelated), label=[])
     assert examples.y.tolist() == CLASSES
-    assert [name for name in unrelated if name not in notes()] == []
+    assert [name for name in unrelated if str(Path(name)) not in notes()] == []
     assert "Recordings per class: run 3, walk 3." in notes()
 
 
@@ -255,7 +257,12 @@ def test_unnamed_axes_are_never_shifted_by_a_clock(write):
     [
         ({"sit/1.csv": "1,2,3\n" * 9}, {"window": 10}, "class 'sit' has no example"),
         ({"sit/1.csv": "1,2,3,4\n" * 20}, {}, "only one has 'x3'"),
-        ({"old/1.csv": "1,2,3\n", "Old/1.csv": "1,2,3\n"}, {}, "'Old' and 'old' seem to be one"),
+        pytest.param(
+            {"old/1.csv": "1,2,3\n", "Old/1.csv": "1,2,3\n"},
+            {},
+            "'Old' and 'old' seem to be one",
+            marks=pytest.mark.skipif(sys.platform != "linux", reason="the two are one folder"),
+        ),
     ],
 )
 def test_no_class_is_lost_or_doubled_unseen(write, more, options, message):
