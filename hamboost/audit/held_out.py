@@ -62,7 +62,7 @@ def belief_in_labels(probabilities: Doubles, rows: Rows, index: Indices) -> Doub
     half, the model disagrees. For multi-label, that of the least likely of its answers."""
     labels = rows.labels[index]
     if rows.multilabel:
-        return np.asarray(np.where(labels, probabilities, 1 - probabilities).min(axis=1))
+        return decisions.least_belief(labels, probabilities)
     is_own = labels[:, None] == np.arange(rows.n_classes)
     own, rival = probabilities[is_own], np.where(is_own, 0, probabilities).max(axis=1)
     return np.asarray(own / (own + rival))

@@ -30,3 +30,8 @@ def probabilities(scores: Array, temperature: float, multilabel: bool) -> Double
         return np.asarray(np.exp(-np.logaddexp(0, -logits)))
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
     return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+
+
+def least_belief(labels: Array, chances: Doubles) -> Doubles:
+    """For multi-label, the probability of the least likely of each row's true answers."""
+    return np.asarray(np.where(labels, chances, 1 - chances).min(axis=1))

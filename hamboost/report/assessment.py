@@ -110,10 +110,7 @@ class Assessment:
         given = decisions.decide(self._scores, model.multilabel)
         chances = decisions.probabilities(self._scores, model.temperature, model.multilabel)
         if model.multilabel:
-            wrong, belief = (
-                (given != truth).any(axis=1),
-                np.where(truth, chances, 1 - chances).min(axis=1),
-            )
+            wrong, belief = (given != truth).any(axis=1), decisions.least_belief(truth, chances)
         else:  # a label that the model lacks is no mistake of its own
             wrong, belief = (given != truth) & (truth >= 0), chances[np.arange(len(truth)), truth]
         order = np.flatnonzero(wrong)[np.argsort(belief[wrong], kind="stable")]

@@ -21,7 +21,7 @@ BINS_FOR_MANY, BINS_FOR_TWO, MOST_BINS_TO_DRAW_FROM = 8, 16, 64
 SMALL_TABLE_ROWS = 1_000  # these need varied trees more than strong ones
 HISTOGRAM_CELLS = 40_000  # with more, scanning a node's histograms outweighs building them
 MIN_DEFAULT_BINS = 32
-UNRACED_NODES, USUAL_TREES = 4, 100
+UNRACED_NODES, USUAL_TREES = 16, 100
 PRODUCT_TESTS = 3
 # A bank has many features that are about as good, so its trees are many, small and varied.
 BANK_TREES, BANK_NODES, BANK_RATE, BANK_FEATURES = 2_400, 8, 0.3, 15
@@ -62,9 +62,11 @@ def settings_for(rows: Rows, n_trees: int, **given: Any) -> Settings:
     take larger trees, which lose little on noisy labels if many trees take shorter steps."""
     if rows.n_outputs > 1 or given.get("learner") == "product":
         return default_settings(rows, **given)
-    nodes = default_settings(rows).n_nodes * (UNRACED_NODES if len(rows) > SMALL_TABLE_ROWS else 1)
+    nodes = default_settings(rows).n_nodes
+    if len(rows) > SMALL_TABLE_ROWS:
+        nodes = max(nodes, UNRACED_NODES)
     rate = min(max(SLOW_RATE * math.sqrt(USUAL_TREES / n_trees), SLOW_RATE / 4), 2 * SLOW_RATE)
-    return default_settings(rows, **{"n_nodes": min(nodes, 64), "learning_rate": rate} | given)
+    return default_settings(rows, **{"n_nodes": nodes, "learning_rate": rate} | given)
 
 
 def bank_settings(rows: Rows, n_trees: int | None, **given: Any) -> Settings:
