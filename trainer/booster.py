@@ -50,7 +50,9 @@ class Booster:
         work = padded_rows * max(width, 8) * max(n_features, 1)
         self._team = Team(threads if work >= MIN_WORK_FOR_THREADS else 1)
         self._rounds_per_call = max(int(MAX_WORK_PER_CALL / work), 1)
-        self._choice = FeatureChoice(usable, len(self._bins.n_cuts), n_features)
+        self._choice = FeatureChoice(
+            usable, len(self._bins.n_cuts), n_features, settings.careful_draws
+        )
         self._workspace = Workspace(
             sampling.empty_sample(self._state),
             splitting.empty_split_space(
@@ -133,6 +135,8 @@ class Booster:
 
     def _next_batch_size(self) -> int:
         last = len(self._batch.edge)
+        if self._settings.careful_draws:
+            return min(2 * last, USUAL_BATCH)
         return min(3 * last, USUAL_BATCH) if last < USUAL_BATCH else min(last * 3 // 2, MAX_BATCH)
 
     def _draw(self, n_trees: int) -> Rounds:

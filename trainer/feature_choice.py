@@ -5,7 +5,7 @@ import numpy as np
 from hamboost._support.arrays import Indices, Ints
 
 # With this many columns for each that is drawn, a repeat is too rare to be worth avoiding.
-SPARSE_DRAW = 20
+SPARSE_DRAW, CAREFUL_SPARSE_DRAW = 20, 100
 
 
 class FeatureChoice:
@@ -14,7 +14,10 @@ class FeatureChoice:
     An even sample of a wide table would hand most trees none of its few informative columns.
     """
 
-    def __init__(self, usable: Indices, n_columns: int, n_features: int) -> None:
+    def __init__(self, usable: Indices, n_columns: int, n_features: int, careful: bool) -> None:
+        self._is_sparse = len(usable) > n_features * (
+            CAREFUL_SPARSE_DRAW if careful else SPARSE_DRAW
+        )
         self._usable, self._n_features = usable, n_features
         # Each column starts as if it had been offered once and chosen for the root.
         self._offers, self._credit = np.ones(n_columns), np.ones(n_columns)
@@ -22,7 +25,7 @@ class FeatureChoice:
     def draw(self, n_trees: int, random: np.random.Generator) -> Indices:
         """[trees, features]: weighted samples without replacement, by racing exponentials."""
         rarity = (self._offers / self._credit)[self._usable]
-        if len(rarity) > SPARSE_DRAW * self._n_features:
+        if self._is_sparse:
             ends = np.cumsum(1 / np.square(rarity))
             points = random.random((n_trees, self._n_features)) * ends[-1]
             return np.asarray(self._usable[ends.searchsorted(points)])

@@ -34,6 +34,7 @@ class Settings:
     jitter: float | None = None  # the noise on extra copies of the rows; None for no copies
     copies: CopyKind = "none"  # of windows
     pairs: bool = False  # trees may also cut the sum or difference of two columns
+    careful_draws: bool = False  # of columns: slower, but they follow the latest cuts more closely
 
     def __post_init__(self) -> None:
         most = limits.MAX_PRODUCT_TESTS if self.learner == "product" else limits.MAX_TREE_NODES

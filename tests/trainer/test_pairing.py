@@ -102,7 +102,7 @@ def test_there_is_room_for_the_histograms_of_any_draw_from_a_wide_table():
     X[:, 0] = np.arange(200)
     bins, choice = (
         bin_rows(rows_of(X, np.arange(200) % 2), 255, 1),
-        FeatureChoice(np.arange(400), 400, 3),
+        FeatureChoice(np.arange(400), 400, 3, careful=False),
     )
     choice.record(np.zeros((1, 1), int), np.zeros((500, 1), np.int32), np.ones(500, np.int32))
     drawn = choice.draw(20, np.random.default_rng(0))

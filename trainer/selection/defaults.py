@@ -77,6 +77,7 @@ def bank_settings(rows: Rows, n_trees: int | None, **given: Any) -> Settings:
         "learning_rate": min(BANK_RATE * fewer**0.25, FAST_RATE),
         "max_features": min(BANK_FEATURES * fewer**0.5 / rows.features.shape[1], 1.0),
         "max_bins": MIN_DEFAULT_BINS,
+        "careful_draws": True,
         "copies": "shifted" if rows.copies and rows.copies.features else "none",
     }
     if given.get("learner") == "product":

@@ -1,10 +1,9 @@
 """A budget for a model of recordings, which pays for its features as well as its trees."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
-from itertools import product
+from functools import cached_property
 
 import numpy as np
 
@@ -17,8 +16,6 @@ from hamboost.trainer.fitting import Run, fit_forest
 from hamboost.trainer.kernels.binning import MAX_BINS
 from hamboost.trainer.rows import Rows
 from hamboost.trainer.selection.defaults import BANK_TREES, default_settings
-from hamboost.trainer.selection.search import through_joblib
-from hamboost.trainer.selection.validation import Trial
 from hamboost.trainer.settings import Settings
 from hamboost.training.budget.design import TYPICAL_CODE_BYTES, Design, Fitter, PilotedRows
 from hamboost.training.budget.search import CLEAR_GAIN, SETTING_OF_FIELD, STUMP, BudgetSearch
@@ -130,6 +127,7 @@ class SignalFitter(Fitter):
             "learning_rate": min(design.strength / math.sqrt(n_trees), 4.0),
             "alpha_bits": design.alpha_bits,
             "bins_per_tree": MAX_BINS,
+            "careful_draws": True,
             "max_features": min(FEATURES_FOR_A_TREE / n_columns, 0.7),
             "copies": design.shortlist.copies if design.shortlist else "none",
             "pairs": design.vocabulary.n_pairs > 0,
@@ -172,39 +170,12 @@ class SignalSearch(BudgetSearch):
     """Users have few takes, so validation is noisy: it starts from a design that suits most."""
 
     _fitter: SignalFitter
-    _screened: Mapping[tuple[Design, int], Trial] = {}
 
     def explore(self) -> None:
         self._evaluate([self.best])
         for name in CHOICES:
             if SETTING_OF_FIELD.get(name, name) not in self._given:
-                self._step(self._promising(self._neighbours(name)))
-
-    def _promising(self, designs: Iterable[Design]) -> list[Design]:
-        """Only a clear gain counts, so a design that trails on the first folds goes no further."""
-        new, folds = (
-            [each for each in designs if each not in self.candidates],
-            range(len(self._folds) // 2),
-        )
-        if not folds or self.best not in self.candidates or self.run.deadline.passed:
-            return new
-        tries, threads = list(product(new, folds)), self.run.threads
-        run = self.run.quiet(max(threads // max(len(tries), 1), 1))
-        tasks = [self._task(design, fold, Trial(), 0, run) for design, fold in tries]
-        self._screened = dict(zip(tries, through_joblib(tasks, threads), strict=True))
-
-        def error(trials: Iterable[Trial]) -> float:
-            return sum(min(trial.errors, default=math.inf) * trial.n_rows for trial in trials)
-
-        usual = error(self.candidates[self.best].trials[: len(folds)])
-        return [each for each in new if error(self._screened[each, at] for at in folds) < usual]
-
-    def _task(
-        self, entrant: Design, split: int, trial: Trial, n_trees: int, run: Run
-    ) -> Callable[[], Trial]:
-        if done := self._screened.get((entrant, split)):
-            return partial(replace, done)
-        return super()._task(entrant, split, trial, n_trees, run)
+                self._step(self._neighbours(name))
 
     def _noise_between(self, now: Design, rival: Design) -> float:
         """A gain on one recording or person says little, however many windows that has."""
