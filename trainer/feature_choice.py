@@ -5,6 +5,7 @@ import numpy as np
 from hamboost._support.arrays import Indices, Ints
 
 # With this many columns for each that is drawn, a repeat is too rare to be worth avoiding.
+# Careful draws are for banks of features: docs/tuning.md has what they are worth.
 SPARSE_DRAW, CAREFUL_SPARSE_DRAW = 20, 100
 
 

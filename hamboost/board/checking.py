@@ -88,7 +88,8 @@ def _inputs(model: Model, given: CInputs | None, sketch: _Sketch) -> tuple[CInpu
         )
         generated = rows[count :: -(-(len(rows) - count) // MOST_GENERATED_ROWS)]
         # A board's own arithmetic may lack the smallest floats, and it reads a number with that.
-        generated = np.where(np.abs(generated) < np.finfo(np.float32).tiny, 0, generated)
+        tiny = np.finfo(np.float32).tiny
+        generated = np.where((generated > -tiny) & (generated < tiny), 0, generated)
         return given, np.concatenate([rows[:count], generated]).astype(np.float32)
     fitting = [each for each in ([] if given is None else given) if len(each) <= sketch.capacity]
     if given is not None and len(fitting) < len(given):

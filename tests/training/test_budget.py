@@ -153,7 +153,7 @@ def test_a_budget_may_be_the_whole_chip(monkeypatch):
     chip = replace(catalog.CHIPS["cortex-m0"], flash=1_300)
     monkeypatch.setitem(catalog.CHIPS, chip.name, chip)
     # So that the first link is too large, as it can be by a few bytes.
-    monkeypatch.setattr(Budget, "load", lambda _, model, *__: lower(model).n_bytes / 1_200)
+    monkeypatch.setattr(Budget, "load", lambda _, model, *__: lower(model).n_bytes / 1_020)
     X, y = make_classification(300, 12, n_informative=8, n_classes=4, flip_y=0, random_state=0)
     clf = HamBoostClassifier(flash="2k", mcu=chip.name, n_nodes=2, time_limit=1).fit(X, y)
     assert 1_200 < measure.footprint(clf.model_, chip.name).flash <= chip.flash
