@@ -43,21 +43,12 @@ def evaluate(
     import msgspec
 
     from hamboost import metrics
-    from hamboost.data.load.for_model import load_for_model
-    from hamboost.data.paths.parts import to_evaluate
+    from hamboost.data.load.for_model import load_to_evaluate
     from hamboost.data.sources import Source
     from hamboost.model.model import load
 
     loaded = load(model)
-    examples = load_for_model(
-        loaded,
-        to_evaluate(data),
-        labelled=True,
-        label=label or (),
-        group=group,
-        options=reading,
-        streams=bool(loaded.events),
-    )
+    examples = load_to_evaluate(loaded, data, label or (), group, reading)
     sources = [Source(None if str(path) == "-" else path).name for path in data]
     if loaded.events:
         _evaluate_events(loaded, examples, sources, json)

@@ -45,8 +45,7 @@ def report(
         The column of true labels, if it is not the one used in training. Repeat for multi-label.
     """
     from hamboost._support.files import refuse_overwriting
-    from hamboost.data.load.for_model import load_for_model
-    from hamboost.data.paths.parts import to_evaluate
+    from hamboost.data.load.for_model import load_to_evaluate
     from hamboost.event_metrics import spliced_windows
     from hamboost.model.model import load
     from hamboost.report import Assessment, write_report
@@ -56,18 +55,9 @@ def report(
         raise InputError(
             "a model of one class has no trees to report on: try `evaluate` and `inspect`"
         )
-    streams = bool(loaded.events)
-    examples = load_for_model(
-        loaded,
-        to_evaluate(data),
-        labelled=True,
-        label=label or (),
-        group=group,
-        options=reading,
-        streams=streams,
-    )
+    examples = load_to_evaluate(loaded, data, label or (), group, reading)
     refuse_overwriting([output], [model, *data, *examples.files])
-    if streams:
+    if loaded.events:
         assessment = Assessment(loaded, *spliced_windows(loaded, examples.X, examples.y))
     else:
         assessment = Assessment(loaded, examples.X, examples.y, examples.groups, _origins(examples))

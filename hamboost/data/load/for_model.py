@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress, pairwise
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from hamboost.data.formats.read import read_tables
 from hamboost.data.load.examples import Examples, files_of
 from hamboost.data.options import GUESS, ReadOptions
 from hamboost.data.paths.classes import classes_from_paths, known_classes_from_paths
+from hamboost.data.paths.parts import to_evaluate
 from hamboost.data.paths.patterns import match_paths
 from hamboost.data.recordings.cutting import MOST_LIKELY_AXES, Devices, Recordings
 from hamboost.data.recordings.timeline import Timeline
@@ -129,6 +131,25 @@ class _Matcher:
         recipe = self.model.recipe
         values = recipe.length * len(recipe.axes) if recipe and recipe.length else 0
         return values if values > MOST_LIKELY_AXES else None
+
+
+def load_to_evaluate(
+    model: Schema,
+    paths: Sequence[Path],
+    label: Sequence[str],
+    group: str | None,
+    options: ReadOptions,
+) -> Examples:
+    """The labelled examples that a model is measured on. A model of events gets whole takes."""
+    return load_for_model(
+        model,
+        to_evaluate(paths),
+        labelled=True,
+        label=label,
+        group=group,
+        options=options,
+        streams=bool(model.events),
+    )
 
 
 def load_for_model(
